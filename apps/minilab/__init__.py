@@ -1,0 +1,1 @@
+"""Example jobs and vertex programs, each short enough to teach from."""

@@ -1,0 +1,1 @@
+"""Vertex programs. Run one with `start-graphlite NAME IN OUT [ARGS]`."""

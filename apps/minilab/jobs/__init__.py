@@ -1,0 +1,1 @@
+"""MapReduce examples. Run one with `minihadoop run NAME IN OUT [ARGS]`."""

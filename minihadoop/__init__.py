@@ -1,0 +1,21 @@
+"""Hadoop, rebuilt to be read: a distributed file system and MapReduce over ZeroMQ.
+
+The public API is what `minihadoop`, `minihadoop.fs`, `minihadoop.mapreduce` and
+`minihadoop.cluster` list in `__all__`. Every other module may change between releases.
+"""
+
+from minihadoop.common.cli import CommandParser, run_command
+from minihadoop.common.config import Config
+from minihadoop.common.errors import FormatError, MinihadoopError, ProgramError, UsageError
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CommandParser",
+    "Config",
+    "FormatError",
+    "MinihadoopError",
+    "ProgramError",
+    "UsageError",
+    "run_command",
+]

@@ -1,0 +1,40 @@
+"""The `minihadoop` command. Each subcommand is imported only when it is asked for."""
+
+import importlib
+import sys
+
+from minihadoop import __version__
+from minihadoop.common.cli import run_command
+from minihadoop.common.errors import UsageError
+
+COMMANDS = {
+    "cluster": ("cluster.commands:main", "start, stop or inspect the cluster"),
+    "fs": ("fs.shell.main:main", "work with files, like `hadoop fs`"),
+    "run": ("mapreduce.commands:run", "run a MapReduce job"),
+    "job": ("mapreduce.commands:job", "list, inspect or kill jobs, and read their logs"),
+}
+EXAMPLES = """examples:
+  minihadoop cluster start
+  minihadoop fs -put README.md /readme
+  minihadoop run wordcount /readme /counts
+  minihadoop fs -cat '/counts/part-*'"""
+
+
+def dispatch(argv: list[str]) -> int:
+    name = argv[0] if argv else ""
+    if name in ("--version", "version"):
+        print(f"minihadoop {__version__}")
+        return 0
+    if name in ("", "-h", "--help", "help"):
+        listing = "\n".join(f"  {name:<11}{about}" for name, (_, about) in COMMANDS.items())
+        usage = f"usage: minihadoop COMMAND [--help] ...\n\ncommands:\n{listing}\n\n{EXAMPLES}"
+        print(usage, file=sys.stdout if name else sys.stderr)
+        return 0 if name else 2
+    if name not in COMMANDS:
+        raise UsageError(f"there is no command {name!r}; use one of: {', '.join(COMMANDS)}")
+    module, _, function = COMMANDS[name][0].partition(":")
+    return int(getattr(importlib.import_module(f"minihadoop.{module}"), function)(argv[1:]))
+
+
+def main() -> None:
+    run_command("minihadoop", dispatch)

@@ -1,0 +1,97 @@
+"""One daemon's place on this host: its folder, its port, and the process that holds it.
+
+A daemon holds a lock on `daemon.lock` for as long as it lives, and the kernel releases it however
+the process ends. A recorded pid is believed only while the lock is held, so a stale record never
+gets a stranger's process killed.
+"""
+
+import errno
+import fcntl
+import os
+import random
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from minihadoop.common import stored
+from minihadoop.common.errors import MinihadoopError
+from minihadoop.common.home import Home
+
+DAEMON_FORMAT = stored.Format("daemon", 1)
+LOOPBACK = "127.0.0.1"
+_PORTS = range(20_000, 32_000)  # below the range that the kernel gives to outgoing connections
+
+
+class Slot:
+    def __init__(self, home: Home, name: str) -> None:
+        self.name = name  # `namenode`, `datanode-2`
+        self.role, _, number = name.partition("-")
+        self.number = int(number or 0)
+        self.folder = os.path.join(home.host_dir, name)
+        self.log_file = os.path.join(home.log_dir, f"{name}.log")
+        self.node = f"{os.path.basename(home.host_dir)}/node{number}" if number else ""
+        self._lock_file = os.path.join(self.folder, "daemon.lock")
+        self._record_file = os.path.join(self.folder, "daemon.json")
+
+    def record(self) -> dict[str, Any]:
+        try:
+            return DAEMON_FORMAT.read_json(self._record_file)
+        except FileNotFoundError:
+            return {}
+
+    def pid(self) -> int | None:
+        """The daemon's process, if it is running."""
+        pid: int | None = self.record().get("pid")
+        try:
+            with open(self._lock_file, "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return pid
+        except FileNotFoundError:
+            pass
+        return None
+
+    def listen(self, *, may_move: bool) -> socket.socket:
+        """Bind the recorded port, or a free one if there is none or it is taken and `may_move`."""
+        recorded = self.record().get("address")
+        ports = [int(recorded.rpartition(":")[2])] if recorded else []
+        if may_move or not recorded:
+            ports += random.sample(_PORTS, 100)
+        for port in ports:
+            try:
+                return socket.create_server((LOOPBACK, port), backlog=1024)
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:
+                    raise
+        raise MinihadoopError(
+            f"another program has taken port {ports[0]} of the {self.name}; end that program, or "
+            "run `minihadoop cluster stop` and start again on new ports"
+        )
+
+    @contextmanager
+    def claim(self, address: str) -> Iterator[None]:
+        """Take the lock. A process forked inside the block keeps it afterwards."""
+        os.makedirs(self.folder, exist_ok=True)
+        self.write_record(address, None)
+        with open(self._lock_file, "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def write_record(self, address: str, pid: int | None) -> None:
+        DAEMON_FORMAT.write_json(self._record_file, address=address, pid=pid)
+
+    def signal(self, number: signal.Signals) -> None:
+        if pid := self.pid():
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+
+def has_ended(pid: int) -> bool:
+    """Whether a process that has let go of its lock is completely gone."""
+    try:
+        with open(f"/proc/{pid}/stat") as status:
+            return status.read().rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True

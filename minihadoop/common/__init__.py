@@ -1,0 +1,1 @@
+"""What every layer shares: configuration, RPC, errors, stored formats and child processes."""

@@ -1,0 +1,81 @@
+"""The manners that all our commands share: options, error lines and exit codes."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from minihadoop.common.errors import MinihadoopError, UsageError, describe
+
+
+class CommandParser(argparse.ArgumentParser):
+    """An argument parser that reports a mistake in one line, as a `UsageError`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
+        kwargs.setdefault("allow_abbrev", False)
+        super().__init__(*args, **kwargs)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see `{self.prog} --help`)")
+
+    def add_version(self) -> None:
+        """Offer `--version`."""
+        from minihadoop import __version__
+
+        self.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+
+    def add_settings(self) -> None:
+        """Offer `-D key=value`. The pairs arrive in `settings`, ready for `Config.load`."""
+        self.add_argument(
+            "-D",
+            dest="settings",
+            action="append",
+            default=[],
+            type=setting,
+            metavar="KEY=VALUE",
+            help="override a configuration key",
+        )
+
+    @staticmethod
+    def at_least(minimum: float) -> Callable[[str], Any]:
+        """An argument type for a number of the same kind as `minimum`, and no smaller."""
+
+        def number(text: str) -> float:
+            value = type(minimum)(text)
+            if not minimum <= value < float("inf"):
+                raise argparse.ArgumentTypeError(f"must be at least {minimum}, not {text}")
+            return value
+
+        return number
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return name.strip(), value
+
+
+def run_command(name: str, command: Callable[[list[str]], int | None]) -> NoReturn:
+    """Run `command` on the process's arguments and exit: 0 success, 1 failure, 2 wrong usage.
+
+    SIGTERM unwinds like Ctrl-C, so that either one stops whatever the command started.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = command(sys.argv[1:]) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, `head` perhaps, has seen enough. Keep Python from flushing into the pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 128 + signal.SIGPIPE
+    except (MinihadoopError, OSError) as error:
+        print(f"{name}: {describe(error)}", file=sys.stderr)
+        status = 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print(f"{name}: interrupted", file=sys.stderr)
+        status = 128 + signal.SIGINT
+    sys.exit(status)

@@ -1,0 +1,161 @@
+"""Every configuration key, declared once with its type, default and meaning.
+
+Names are Hadoop's wherever Hadoop has the same setting, and so are the units of bare numbers.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+DECLARED: dict[str, "Key[Any]"] = {}
+
+
+class Key(Generic[T]):
+    def __init__(
+        self,
+        name: str,
+        parse: Callable[[str], T],
+        default: str,
+        meaning: str,
+        *,
+        site: bool = False,
+    ) -> None:
+        self.name = name
+        self.parse = parse
+        self.default = default
+        self.meaning = meaning
+        self.site = site  # describes the machine it is set on, so it never travels with a job
+        DECLARED[name] = self
+
+
+def flag(text: str) -> bool:
+    if text.strip().lower() not in ("true", "false"):
+        raise ValueError("expected true or false")
+    return text.strip().lower() == "true"
+
+
+def count(minimum: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\s*-?[0-9]+\s*", text) or int(text) < minimum:
+            raise ValueError(f"expected a whole number, at least {minimum}")
+        return int(text)
+
+    return parse
+
+
+def size(unit: str = "") -> Callable[[str], int]:
+    """Bytes, written as 512, 64k, 64m or 1g. A bare number counts in `unit`."""
+
+    def parse(text: str) -> int:
+        match = re.fullmatch(r"([0-9]+)\s*(b|[kmgt](?:i?b)?)?", text.strip().lower())
+        if not match or not int(match[1]):
+            raise ValueError("expected a positive size such as 512k, 64m or 1g")
+        return int(match[1]) << 10 * "bkmgt".index((match[2] or unit or "b")[0])
+
+    return parse
+
+
+def duration(unit: str = "s") -> Callable[[str], float]:
+    """Seconds, written as 250ms, 3s, 5m, 1h or 7d. A bare number counts in `unit`."""
+    seconds = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+    def parse(text: str) -> float:
+        match = re.fullmatch(r"([0-9]*\.?[0-9]+)\s*(ms|s|m|h|d)?", text.strip().lower())
+        if not match:
+            raise ValueError("expected a duration such as 250ms, 3s or 5m")
+        return float(match[1]) * seconds[match[2] or unit]
+
+    return parse
+
+
+# fmt: off
+
+# The cluster
+HOME = Key("minihadoop.home", str, "~/.minihadoop",
+    "Folder for all state. `$MINIHADOOP_HOME` sets it.", site=True)
+NODE_NAME = Key("minihadoop.node.name", str, "",
+    "The node that this process runs on. Set for daemons and tasks.", site=True)
+RACK = Key("minihadoop.node.rack", str, "/default-rack",
+    "The rack of this node. Replicas are spread over two racks.", site=True)
+NAMENODE = Key("fs.defaultFS", str, "",
+    "The NameNode, as `hdfs://host:port`. `cluster start` records it.", site=True)
+JOBTRACKER = Key("mapreduce.jobtracker.address", str, "",
+    "The JobTracker, as `host:port`. `cluster start` records it.", site=True)
+HEARTBEAT = Key("dfs.heartbeat.interval", duration(), "1s",
+    "How often DataNodes and TaskTrackers report.")
+DEAD_AFTER = Key("minihadoop.node.timeout", duration(), "10s",
+    "Silence after which a node or graph worker counts as dead.")
+
+# RPC
+CONNECT_PATIENCE = Key("ipc.client.connect.timeout", duration("ms"), "500ms",
+    "How long a client tries to reach a master for the first time.", site=True)
+RETRY_PATIENCE = Key("ipc.client.retry.timeout", duration("ms"), "60s",
+    "How long a client waits for a master that it had reached to come back.")
+LOCAL_SOCKETS = Key("ipc.local.sockets.enabled", flag, "true",
+    "Move bulk data within a host over private Unix sockets instead of encrypted TCP.")
+
+# The DFS
+REPLICATION = Key("dfs.replication", count(1), "2",
+    "Copies of each block of a new file.")
+BLOCK_SIZE = Key("dfs.blocksize", size(), "64m",
+    "Block size of a new file.")
+LEASE_LIMIT = Key("dfs.namenode.lease-hard-limit-sec", duration(), "60s",
+    "Silence after which a writer's open files are closed at their last synced length.")
+CHECKPOINT_EDITS = Key("dfs.namenode.checkpoint.txns", count(1), "100000",
+    "Edits after which the edit log is folded into a new image.")
+
+# MapReduce: nodes
+TASK_SLOTS = Key("mapreduce.tasktracker.tasks.maximum", count(1), "2",
+    "Tasks that one TaskTracker runs at a time.")
+LOCAL_SLOTS = Key("mapreduce.local.map.tasks.maximum", count(0), "0",
+    "Tasks that the `local` runner runs at a time; 0 means one per core.")
+HISTORY_SIZE = Key("mapreduce.jobtracker.retiredjobs.cache.size", count(1), "1000",
+    "Finished jobs whose status and logs are kept.")
+
+# MapReduce: jobs
+JOB_NAME = Key("mapreduce.job.name", str, "",
+    "Name shown for the job; its class name by default.")
+REDUCERS = Key("mapreduce.job.reduces", count(0), "1",
+    "Reduce tasks; 0 makes the job map-only.")
+MAPS_HINT = Key("mapreduce.job.maps", count(1), "1",
+    "Split the input into at least about this many map tasks.")
+SPLIT_MIN = Key("mapreduce.input.fileinputformat.split.minsize", size(), "1",
+    "Smallest split.")
+SPLIT_MAX = Key("mapreduce.input.fileinputformat.split.maxsize", size(), "1t",
+    "Largest split. Splits are otherwise one block each.")
+RECURSIVE_INPUT = Key("mapreduce.input.fileinputformat.input.dir.recursive", flag, "false",
+    "Read the folders inside an input folder too.")
+MAX_LINE = Key("mapreduce.input.linerecordreader.line.maxlength", size(), "16m",
+    "Longest input line. A longer one fails the job.")
+MAX_WHOLE_FILE = Key("mapreduce.input.wholefile.maxlength", size(), "256m",
+    "Largest file that the `whole-file` format reads.")
+LINES_PER_MAP = Key("mapreduce.input.lineinputformat.linespermap", count(1), "1",
+    "Lines for each map task of the `n-lines` format.")
+KEY_VALUE_SEPARATOR = Key("mapreduce.input.keyvaluelinerecordreader.key.value.separator", str, "\t",
+    "Ends the key in the `key-value` format.")
+OUTPUT_SEPARATOR = Key("mapreduce.output.textoutputformat.separator", str, "\t",
+    "Stands between key and value in `text` output.")
+USE_COMBINER = Key("mapreduce.job.combine.enabled", flag, "true",
+    "Set to false to run a job without its combiner.")
+SORT_MEMORY = Key("mapreduce.task.io.sort.mb", size("m"), "100m",
+    "Map output held in memory before it is spilled to disk.")
+MERGE_FACTOR = Key("mapreduce.task.io.sort.factor", count(2), "100",
+    "Sorted runs merged at once.")
+MAP_ATTEMPTS = Key("mapreduce.map.maxattempts", count(1), "4",
+    "Failures of one map task that fail the job.")
+REDUCE_ATTEMPTS = Key("mapreduce.reduce.maxattempts", count(1), "4",
+    "Failures of one reduce task that fail the job.")
+TASK_TIMEOUT = Key("mapreduce.task.timeout", duration("ms"), "600s",
+    "Time without progress after which an attempt fails; 0 means never.")
+MAP_SPECULATION = Key("mapreduce.map.speculative", flag, "true",
+    "Start a second attempt of a straggling map task.")
+REDUCE_SPECULATION = Key("mapreduce.reduce.speculative", flag, "true",
+    "Start a second attempt of a straggling reduce task.")
+SPECULATION_DELAY = Key("mapreduce.job.speculative.minimum-runtime", duration("ms"), "5s",
+    "How long an attempt runs before it can count as a straggler.")
+TRACKER_FAILURES = Key("mapreduce.job.maxtaskfailures.per.tracker", count(1), "3",
+    "Failures on one node after which a job avoids it.")
+
+# fmt: on

@@ -1,0 +1,105 @@
+"""Calls from one daemon to another. Nothing is retried: the caller's own loop decides that."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+import zmq
+
+from minihadoop.common.errors import Unreachable
+from minihadoop.common.rpc import sockets, wire
+from minihadoop.common.rpc.sockets import Connection, Peer
+from minihadoop.common.rpc.watch import Watch
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Link(Protocol):
+    """A way to call another daemon."""
+
+    def call(
+        self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **_: P.kwargs
+    ) -> Awaitable[R]: ...
+
+
+class AsyncClient:
+    def __init__(self, peer: Peer, timeout: float) -> None:
+        self._peer = peer
+        self._timeout = timeout
+        self._connection: Connection | None = None
+        self._watches: list[Watch] = []
+        self._ids = itertools.count(1)
+        self._waiting: dict[int, asyncio.Future[wire.Message | Exception]] = {}
+
+    def call(
+        self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **_: P.kwargs
+    ) -> Awaitable[R]:
+        """Send the request now, so that calls keep their order, and return the wait for it."""
+        call_id = next(self._ids)
+        frames = wire.encode(call_id, method.__name__, args)
+        if self._connection is None:
+            self._connect()
+        reply = self._waiting[call_id] = asyncio.get_running_loop().create_future()
+        try:
+            self._watches[0].send(frames)
+        except zmq.Again:
+            self._disconnect(Unreachable(f"{self._peer} hung up"))
+        return self._result(method, reply)
+
+    async def _result(
+        self, method: Callable[..., R], reply: asyncio.Future[wire.Message | Exception]
+    ) -> R:
+        silent = Unreachable(f"{self._peer} did not answer within {self._timeout:g} s")
+        timer = asyncio.get_running_loop().call_later(self._timeout, self._disconnect, silent)
+        try:
+            outcome = await reply
+        finally:
+            timer.cancel()
+        if isinstance(outcome, Exception):
+            raise outcome
+        result: R = wire.result_of(method, outcome)
+        return result
+
+    def _connect(self) -> None:
+        connection = self._connection = Connection(self._peer)
+
+        def on_reply() -> None:
+            reply = wire.decode(sockets.receive(connection.socket))
+            waiting = self._waiting.pop(reply.call_id, None)
+            if waiting and not waiting.done():
+                waiting.set_result(reply)
+
+        def on_event() -> None:
+            while sockets.readable(connection.socket):
+                on_reply()
+            if failure := connection.failure():
+                self._disconnect(failure)
+
+        self._watches = [Watch(connection.socket, on_reply), Watch(connection.monitor, on_event)]
+
+    def _disconnect(self, error: Exception) -> None:
+        for watch in self._watches:
+            watch.stop()
+        if self._connection:
+            self._connection.close()
+        self._connection, self._watches = None, []
+        for waiting in self._waiting.values():
+            if not waiting.done():
+                waiting.set_result(error)
+        self._waiting.clear()
+
+
+class DirectLink:
+    """A link to an object in this very process."""
+
+    def __init__(self, target: object) -> None:
+        self._target = target
+
+    async def call(
+        self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **_: P.kwargs
+    ) -> R:
+        outcome = getattr(self._target, method.__name__)(*args)
+        result: R = await outcome if asyncio.iscoroutine(outcome) else outcome
+        return result

@@ -1,0 +1,132 @@
+"""Blocking calls, for commands and tasks. Safe to use from several threads."""
+
+import itertools
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
+
+import zmq
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import TryAgain, Unreachable
+from minihadoop.common.home import Home
+from minihadoop.common.rpc import sockets, wire
+from minihadoop.common.rpc.auth import START_HINT, ClusterKey
+from minihadoop.common.rpc.sockets import Connection, Peer
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Method = Callable[Concatenate[Any, P], R]
+
+_MAX_IDLE = 4
+_idle: defaultdict[Peer, list[Connection]] = defaultdict(list)
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+class Pending(NamedTuple, Generic[R]):
+    call_id: int
+    method: Callable[..., R]
+
+
+class Channel:
+    """One connection, on which several calls may be in flight. Nothing is retried."""
+
+    def __init__(self, peer: Peer, timeout: float) -> None:
+        self._peer = peer
+        self._timeout = timeout
+        self._connection = _borrow(peer)
+        self._poller = zmq.Poller()
+        self._poller.register(self._connection.socket, zmq.POLLIN)
+        self._poller.register(self._connection.monitor, zmq.POLLIN)
+        self._ids = itertools.count(1)
+        self._unanswered: set[int] = set()
+        self._replies: dict[int, wire.Message] = {}
+
+    def send(self, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> Pending[R]:
+        call_id = next(self._ids)
+        frames = wire.encode(call_id, method.__name__, args)
+        self._unanswered.add(call_id)
+        try:
+            sockets.send(self._connection.socket, frames)
+        except zmq.Again:
+            raise self._connection.failure() or Unreachable(f"{self._peer} hung up") from None
+        return Pending(call_id, method)
+
+    def result(self, pending: Pending[R]) -> R:
+        deadline = time.monotonic() + self._timeout
+        while pending.call_id not in self._replies:
+            ready = self._poller.poll(max(0, int(1000 * (deadline - time.monotonic()))) + 1)
+            if not ready:
+                raise Unreachable(f"{self._peer} did not answer within {self._timeout:g} s")
+            if any(socket is self._connection.socket for socket, _ in ready):
+                reply = wire.decode(sockets.receive(self._connection.socket))
+                self._unanswered.discard(reply.call_id)
+                self._replies[reply.call_id] = reply
+            elif failure := self._connection.failure():
+                raise failure
+        result: R = wire.result_of(pending.method, self._replies.pop(pending.call_id))
+        return result
+
+    def call(self, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> R:
+        return self.result(self.send(method, *args, **_))
+
+    def close(self) -> None:
+        """Keep the connection for the next channel, unless late replies could still arrive."""
+        if self._unanswered or len(_idle[self._peer]) >= _MAX_IDLE:
+            self._connection.close()
+        else:
+            _idle[self._peer].append(self._connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _borrow(peer: Peer) -> Connection:
+    while True:
+        try:
+            connection = _idle[peer].pop()
+        except IndexError:
+            return Connection(peer)
+        if connection.failure() is None:
+            return connection
+        connection.close()
+
+
+class Client:
+    """Calls to a master, repeated while it restarts or says "try again"."""
+
+    def __init__(self, role: str, address: str, conf: Config) -> None:
+        if not address:
+            raise Unreachable(f"no cluster is running in {conf[keys.HOME]}; {START_HINT}")
+        self.peer = Peer(role, address, cluster_key(conf))
+        self._timeout = conf[keys.DEAD_AFTER]
+        self._patience = conf[keys.RETRY_PATIENCE]
+        # A master that we never reached is more likely stopped than restarting.
+        self._patience_if_unreachable = conf[keys.CONNECT_PATIENCE]
+
+    def call(self, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> R:
+        started, pause = time.monotonic(), 0.01
+        while True:
+            try:
+                with Channel(self.peer, self._timeout) as channel:
+                    result = channel.call(method, *args, **_)
+                self._patience_if_unreachable = self._patience
+                return result
+            except TryAgain:
+                if time.monotonic() - started >= self._patience:
+                    raise
+            except Unreachable as error:
+                if time.monotonic() - started >= self._patience_if_unreachable:
+                    raise Unreachable(f"{error}; run `minihadoop cluster start`") from None
+            time.sleep(pause)
+            pause = min(2 * pause, 0.25)
+
+
+def cluster_key(conf: Config) -> ClusterKey:
+    return ClusterKey.read(Home(conf[keys.HOME]).key_file)

@@ -1,0 +1,178 @@
+"""ZeroMQ sockets, set up to fail fast and never to hang, and the private path within one host."""
+
+import functools
+import hashlib
+import os
+import socket as plain
+import stat
+import struct
+import threading
+from contextlib import suppress
+from typing import NamedTuple
+
+import zmq
+
+from minihadoop.common.errors import AccessDenied, MinihadoopError, Unreachable
+from minihadoop.common.rpc import wire
+from minihadoop.common.rpc.auth import ClusterKey, start_gatekeeper
+
+Socket = zmq.Socket[bytes]
+
+# Plain integers: arithmetic on pyzmq's enums costs more than a small send.
+_MORE, _NOW = int(zmq.SNDMORE), int(zmq.DONTWAIT)
+_EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
+_LOST = zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_DISCONNECTED
+_REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+
+_setup = threading.Lock()
+
+
+@functools.cache
+def _context(pid: int) -> zmq.Context[Socket]:
+    """One context for each process: an inherited one is unusable after a fork."""
+    context: zmq.Context[Socket] = zmq.Context()
+    context.set(zmq.MAX_SOCKETS, 16384)
+    return context
+
+
+@functools.cache
+def _guard(pid: int) -> None:
+    start_gatekeeper(_context(pid))
+
+
+def new_socket(kind: int) -> Socket:
+    with _setup:
+        socket = _context(os.getpid()).socket(kind)
+    socket.linger = 0
+    socket.sndhwm = socket.rcvhwm = 0  # a full queue would drop or block; senders count bytes
+    socket.maxmsgsize = wire.MAX_FRAME
+    return socket
+
+
+def send(socket: Socket, frames: list[wire.Buffer]) -> None:
+    for frame in frames[:-1]:
+        socket.send(frame, _MORE | _NOW, copy=False)
+    socket.send(frames[-1], _NOW, copy=False)
+
+
+def readable(socket: Socket) -> bool:
+    return bool(int(socket.getsockopt(_EVENTS)) & _POLLIN)
+
+
+def receive(socket: Socket) -> list[memoryview]:
+    """The frames of the message that is waiting."""
+    frames = [socket.recv(_NOW, copy=False)]
+    while frames[-1].more:
+        frames.append(socket.recv(_NOW, copy=False))
+    return [frame.buffer for frame in frames]
+
+
+class Listener:
+    """The sockets on which one address is served: TCP, and for `bulk` a Unix socket as well."""
+
+    def __init__(self, kind: int, listening: plain.socket, key: ClusterKey, *, bulk: bool) -> None:
+        with _setup:
+            _guard(os.getpid())
+        self.address = "{}:{}".format(*listening.getsockname())
+        self.sockets = [new_socket(kind)]
+        key.secure_server(self.sockets[0])
+        listening.setblocking(False)
+        self.sockets[0].setsockopt(zmq.USE_FD, listening.detach())
+        self.sockets[0].bind(f"tcp://{self.address}")
+        self._path = local_path(self.address, key) if bulk else None
+        if self._path:
+            self.sockets.append(new_socket(kind))
+            self.sockets[1].bind(f"ipc://{self._path}")
+
+    def close(self) -> None:
+        for socket in self.sockets:
+            socket.close()
+        if self._path:
+            with suppress(OSError):
+                os.unlink(self._path)
+
+
+def listen(host: str = "127.0.0.1", port: int = 0) -> plain.socket:
+    return plain.create_server((host, port), backlog=1024)
+
+
+def local_path(address: str, key: ClusterKey) -> str | None:
+    """Where the Unix socket for `address` lives, or None if there is no private place for it.
+
+    The folder is under /tmp because socket paths are short and homes may be on NFS.
+    """
+    folder = f"/tmp/minihadoop-{os.getuid()}"
+    try:
+        with suppress(FileExistsError):
+            os.mkdir(folder, 0o700)
+        found = os.lstat(folder)
+    except OSError:
+        return None
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        return None
+    return f"{folder}/{hashlib.sha256(f'{key.secret}{address}'.encode()).hexdigest()[:24]}"
+
+
+@functools.cache
+def _is_this_host(host: str) -> bool:
+    try:
+        with plain.socket() as probe:
+            probe.bind((host, 0))
+    except OSError:
+        return False
+    return True
+
+
+class Peer(NamedTuple):
+    """Whom to connect to. `role` names it in errors."""
+
+    role: str
+    address: str
+    key: ClusterKey
+    bulk: bool = False  # take the Unix socket if it has one on this host
+
+    def __str__(self) -> str:
+        return f"the {self.role} at {self.address}"
+
+    def connect(self, socket: Socket) -> None:
+        near = self.bulk and _is_this_host(self.address.rpartition(":")[0])
+        path = local_path(self.address, self.key) if near else None
+        if not (path and os.path.exists(path)):
+            path = None
+            self.key.secure_client(socket)
+        try:
+            socket.connect(f"ipc://{path}" if path else f"tcp://{self.address}")
+        except zmq.ZMQError:
+            raise Unreachable(f"{self} is not a valid host:port") from None
+
+
+class Connection:
+    """A socket to one server, with a monitor that tells when it breaks.
+
+    ZeroMQ would reconnect in silence and deliver stale requests late. We drop the socket instead.
+    """
+
+    def __init__(self, peer: Peer) -> None:
+        self.peer = peer
+        self.socket = new_socket(zmq.DEALER)
+        self.monitor = new_socket(zmq.PAIR)
+        endpoint = f"inproc://monitor-{os.urandom(8).hex()}"
+        self.socket.monitor(endpoint, _LOST | _REFUSED)
+        self.monitor.connect(endpoint)
+        peer.connect(self.socket)
+
+    def failure(self) -> MinihadoopError | None:
+        if not readable(self.monitor):
+            return None
+        (event,) = struct.unpack_from("=H", receive(self.monitor)[0])
+        if event & _REFUSED:
+            return AccessDenied(f"{self.peer} refused our key; it belongs to another cluster")
+        if event == zmq.EVENT_DISCONNECTED:
+            return Unreachable(f"{self.peer} dropped the connection (stopped, or not our cluster)")
+        return Unreachable(f"{self.peer} is not running")
+
+    def close(self) -> None:
+        if not self.socket.closed:
+            self.socket.monitor(None, 0)
+            self.socket.close()
+            self.monitor.close()

@@ -1,0 +1,13 @@
+"""One interface to every file system. `locate` turns `hdfs:///a` or `file:///a` into a `Path`.
+
+    words = locate("hdfs:///books/words.txt")
+    with words.create() as file:
+        file.write(b"to be or not to be\\n")
+
+Failures are Python's own: `FileNotFoundError`, `FileExistsError` and the rest of `OSError`.
+"""
+
+from minihadoop.fs.base import BlockLocation, FileStatus, FileSystem, Writer
+from minihadoop.fs.path import Path, locate
+
+__all__ = ["BlockLocation", "FileStatus", "FileSystem", "Path", "Writer", "locate"]

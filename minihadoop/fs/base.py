@@ -1,0 +1,129 @@
+"""What a file system must offer. Paths here are absolute and normalised."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import IO, NamedTuple, Self
+
+
+class FileStatus(NamedTuple):
+    path: str
+    is_dir: bool
+    length: int
+    replication: int
+    block_size: int
+    modified: int  # Unix milliseconds
+    owner: str
+    group: str
+    permission: int
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+class BlockLocation(NamedTuple):
+    offset: int
+    length: int
+    nodes: list[str]
+
+
+class Capacity(NamedTuple):
+    name: str
+    total: int
+    used: int
+    free: int
+
+
+class Writer(ABC):
+    """A file being written. Leaving its `with` block closes it, or on an exception abandons it."""
+
+    @abstractmethod
+    def write(self, data: bytes | bytearray | memoryview, /) -> int: ...
+
+    @abstractmethod
+    def tell(self) -> int:
+        """The length of the file so far."""
+
+    @abstractmethod
+    def hsync(self) -> None:
+        """Return once everything written so far is durable, and new readers see it."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Sync and release the file."""
+
+    @abstractmethod
+    def abandon(self) -> None:
+        """Release the file without promising anything past the last `hsync`."""
+
+    def writelines(self, lines: Iterable[bytes]) -> None:
+        for line in lines:
+            self.write(line)
+
+    def flush(self) -> None:  # noqa: B027
+        """For code that expects a file. Only `hsync` and `close` promise anything."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:
+            self.close()
+        else:
+            self.abandon()
+
+
+class FileSystem(ABC):
+    prefix: str  # what turns a path into a URI, such as `hdfs://`
+
+    @abstractmethod
+    def absolute(self, path: str) -> str:
+        """Resolve a relative path, `.` and `..`."""
+
+    @abstractmethod
+    def status(self, path: str) -> FileStatus: ...
+
+    @abstractmethod
+    def listdir(self, path: str) -> list[FileStatus]:
+        """A folder's entries, by name."""
+
+    @abstractmethod
+    def open(self, path: str) -> IO[bytes]:
+        """A seekable stream of the file's bytes."""
+
+    @abstractmethod
+    def create(
+        self,
+        path: str,
+        *,
+        overwrite: bool = False,
+        parents: bool = True,
+        replication: int | None = None,
+        block_size: int | None = None,
+    ) -> Writer: ...
+
+    @abstractmethod
+    def append(self, path: str) -> Writer: ...
+
+    @abstractmethod
+    def mkdir(self, path: str, *, parents: bool = True) -> None:
+        """Like `mkdir -p`; without `parents`, like plain `mkdir`."""
+
+    @abstractmethod
+    def rename(self, source: str, target: str, *, overwrite: bool = False) -> None:
+        """Atomically give `source` the exact name `target`. Only a file can be overwritten."""
+
+    @abstractmethod
+    def delete(self, path: str, *, recursive: bool = False) -> None: ...
+
+    @abstractmethod
+    def capacity(self, path: str) -> Capacity: ...
+
+    def block_locations(self, path: str) -> list[BlockLocation]:
+        """Which nodes hold which part of the file; empty if no node is nearer than another."""
+        return []
+
+
+def buffered(raw: io.RawIOBase) -> IO[bytes]:
+    return io.BufferedReader(raw, 64 << 10)

@@ -1,0 +1,70 @@
+"""Hadoop's globs: `*`, `?`, `[a-c]`, `[^a-c]`, `{x,y}`, and a backslash to escape any of them."""
+
+import posixpath
+import re
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from minihadoop.common.errors import UsageError
+from minihadoop.fs.base import FileStatus, FileSystem
+
+MAX_ALTERNATIVES = 10_000
+_SPECIAL = re.compile(r"[\\*?\[{]")
+_INNERMOST_BRACES = re.compile(r"(?<!\\)\{((?:\\.|[^{}\\])*)\}")
+
+
+def escape(path: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", path)
+
+
+def split_list(text: str) -> list[str]:
+    """The paths in a comma-separated list. Commas inside `{}` belong to the glob."""
+    return [path for path in re.split(r",(?![^{]*\})", text) if path] or [text]
+
+
+def expand(fs: FileSystem, pattern: str) -> list[FileStatus]:
+    """Everything that matches the absolute `pattern`. A file of that very name is the one match."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return [fs.status(pattern)]
+    if not _SPECIAL.search(pattern):
+        return []
+    found = {entry.path: entry for each in _alternatives(pattern) for entry in _match(fs, each)}
+    return [found[path] for path in sorted(found)]
+
+
+def _alternatives(pattern: str) -> set[str]:
+    done, waiting, expanded = set(), [pattern], 0
+    while waiting:
+        text = waiting.pop()
+        if not (braces := _INNERMOST_BRACES.search(text)):
+            done.add(text)
+            continue
+        options = re.split(r"(?<!\\),", braces[1])
+        if (expanded := expanded + len(options)) > MAX_ALTERNATIVES:
+            raise UsageError(f"a glob may have at most {MAX_ALTERNATIVES} alternatives")
+        waiting += (text[: braces.start()] + option + text[braces.end() :] for option in options)
+    return done
+
+
+def _match(fs: FileSystem, pattern: str) -> list[FileStatus]:
+    matches = [fs.status("/")]
+    for part in filter(None, pattern.split("/")):
+        folders, matches = [entry.path for entry in matches if entry.is_dir], []
+        wild = _SPECIAL.search(re.sub(r"\\.", "", part))
+        for folder in folders:
+            with suppress(FileNotFoundError):
+                if wild:
+                    shell = _for_fnmatch(part)
+                    matches += (
+                        each for each in fs.listdir(folder) if fnmatchcase(each.name, shell)
+                    )
+                else:
+                    matches.append(fs.status(posixpath.join(folder, re.sub(r"\\(.)", r"\1", part))))
+    return matches
+
+
+def _for_fnmatch(part: str) -> str:
+    def translate(match: re.Match[str]) -> str:
+        return "[!" if match[1] is None else f"[{match[1]}]" if match[1] in "*?[" else match[1]
+
+    return re.sub(r"\\(.)|\[\^", translate, part)

@@ -1,0 +1,136 @@
+"""The local disk, as `file://`."""
+
+import errno
+import functools
+import grp
+import os
+import pwd
+import shutil
+import stat
+from contextlib import suppress
+from typing import IO
+
+from minihadoop.common.errors import os_error
+from minihadoop.common.stored import sync_folder
+from minihadoop.fs.base import Capacity, FileStatus, FileSystem, Writer
+
+BLOCK_SIZE = 64 << 20  # the DFS default, so that every runner cuts the same splits
+
+
+class LocalFileSystem(FileSystem):
+    prefix = "file://"
+
+    def absolute(self, path: str) -> str:
+        return "/" + os.path.abspath(path).lstrip("/")
+
+    def status(self, path: str) -> FileStatus:
+        found = os.stat(path)
+        is_dir = stat.S_ISDIR(found.st_mode)
+        sizes = (0, 0, 0) if is_dir else (found.st_size, 1, BLOCK_SIZE)
+        owner, group = _names(found.st_uid, found.st_gid)
+        modified = found.st_mtime_ns // 1_000_000
+        return FileStatus(path, is_dir, *sizes, modified, owner, group, stat.S_IMODE(found.st_mode))
+
+    def listdir(self, path: str) -> list[FileStatus]:
+        entries = []
+        for name in sorted(os.listdir(path)):
+            with suppress(FileNotFoundError):  # just deleted, or a dangling link
+                entries.append(self.status(os.path.join(path, name)))
+        return entries
+
+    def open(self, path: str) -> IO[bytes]:
+        return open(path, "rb")
+
+    def create(
+        self,
+        path: str,
+        *,
+        overwrite: bool = False,
+        parents: bool = True,
+        replication: int | None = None,
+        block_size: int | None = None,
+    ) -> Writer:
+        if parents:
+            self.mkdir(os.path.dirname(path))
+        return _LocalWriter(path, "wb" if overwrite else "xb")
+
+    def append(self, path: str) -> Writer:
+        os.stat(path)
+        return _LocalWriter(path, "ab")
+
+    def mkdir(self, path: str, *, parents: bool = True) -> None:
+        if not parents:
+            os.mkdir(path)
+            return
+        try:
+            os.makedirs(path, exist_ok=True)
+        except FileExistsError as error:
+            raise os_error(errno.ENOTDIR, error.filename) from None
+
+    def rename(self, source: str, target: str, *, overwrite: bool = False) -> None:
+        os.lstat(source)
+        if source == target:
+            return
+        if os.path.lexists(target) and (not overwrite or any(map(os.path.isdir, (source, target)))):
+            raise os_error(errno.EEXIST, target)
+        os.rename(source, target)
+        sync_folder(os.path.dirname(target))
+
+    def delete(self, path: str, *, recursive: bool = False) -> None:
+        if os.path.islink(path) or not os.path.isdir(path):
+            os.unlink(path)
+        elif recursive:
+            shutil.rmtree(path)
+        else:
+            os.rmdir(path)
+
+    def capacity(self, path: str) -> Capacity:
+        return Capacity("file:///", *shutil.disk_usage(path))
+
+
+class _LocalWriter(Writer):
+    def __init__(self, path: str, mode: str) -> None:
+        self._path = path
+        self._file: IO[bytes] = open(path, mode)  # noqa: SIM115
+
+    def write(self, data: bytes | bytearray | memoryview, /) -> int:
+        try:
+            return self._file.write(data)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self._path) from None
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def hsync(self) -> None:
+        try:
+            self._file.flush()
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self._path) from None
+
+    def close(self) -> None:
+        if not self._file.closed:
+            try:
+                self.hsync()
+            finally:
+                self.abandon()
+
+    def abandon(self) -> None:
+        with suppress(OSError):
+            self._file.close()
+
+
+@functools.cache
+def _names(uid: int, gid: int) -> tuple[str, str]:
+    owner, group = str(uid), str(gid)
+    with suppress(KeyError):
+        owner = pwd.getpwuid(uid).pw_name
+    with suppress(KeyError):
+        group = grp.getgrgid(gid).gr_name
+    return owner, group
+
+
+def user_name() -> str:
+    """Who we say we are. It is advisory: whoever holds the cluster's key may do anything."""
+    return os.environ.get("HADOOP_USER_NAME") or _names(os.getuid(), os.getgid())[0]

@@ -1,0 +1,1 @@
+"""`minihadoop fs`, with the flags, output and exit codes of `hadoop fs`."""

@@ -1,0 +1,95 @@
+"""The DFS as a `FileSystem`: names go to the NameNode, bytes to the DataNodes."""
+
+import os
+import posixpath
+from typing import IO
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.rpc.client import Client
+from minihadoop.fs.base import BlockLocation, Capacity, FileStatus, FileSystem, Writer, buffered
+from minihadoop.fs.local import user_name
+from minihadoop.hdfs import paths
+from minihadoop.hdfs.protocol import LISTING_PAGE, ClientProtocol, NewFile
+from minihadoop.hdfs.reader import FileReader
+from minihadoop.hdfs.transfer import DataNodes
+from minihadoop.hdfs.writer import FileWriter, LeaseRenewer
+
+
+class DistributedFileSystem(FileSystem):
+    def __init__(self, conf: Config, authority: str = "", user: str | None = None) -> None:
+        self.prefix = f"hdfs://{authority}"
+        self.user = user or user_name()
+        address = authority or conf[keys.NAMENODE].removeprefix("hdfs://").rstrip("/")
+        self.namenode = Client("NameNode", address, conf)
+        self.datanodes = DataNodes(conf, self.namenode.peer.key)
+        self._conf = conf
+        self._leases = LeaseRenewer(self.namenode)
+
+    def absolute(self, path: str) -> str:
+        return paths.normalised(posixpath.join("/user", self.user, path))
+
+    def status(self, path: str) -> FileStatus:
+        return self.namenode.call(ClientProtocol.status, path)
+
+    def listdir(self, path: str) -> list[FileStatus]:
+        entries = page = self.namenode.call(ClientProtocol.listdir, path, "")
+        while len(page) == LISTING_PAGE:
+            page = self.namenode.call(ClientProtocol.listdir, path, page[-1].name)
+            entries = entries + page
+        return entries
+
+    def open(self, path: str) -> IO[bytes]:
+        located = self.namenode.call(ClientProtocol.locate, path)
+        return buffered(FileReader(located, self.namenode, self.datanodes))
+
+    def create(
+        self,
+        path: str,
+        *,
+        overwrite: bool = False,
+        parents: bool = True,
+        replication: int | None = None,
+        block_size: int | None = None,
+    ) -> Writer:
+        replication = self._conf[keys.REPLICATION] if replication is None else replication
+        block_size = self._conf[keys.BLOCK_SIZE] if block_size is None else block_size
+        options = NewFile(self.user, replication, block_size, overwrite, parents)
+        lease = _token()
+        self._leases.hold(lease, self.namenode.call(ClientProtocol.create, lease, path, options))
+        return FileWriter(path, block_size, lease, self._leases, self.datanodes)
+
+    def append(self, path: str) -> Writer:
+        lease = _token()
+        limit, located = self.namenode.call(ClientProtocol.append, lease, path)
+        self._leases.hold(lease, limit)
+        writer = FileWriter(path, located.status.block_size, lease, self._leases, self.datanodes)
+        writer.continue_from(located)
+        return writer
+
+    def mkdir(self, path: str, *, parents: bool = True) -> None:
+        self.namenode.call(ClientProtocol.mkdir, _token(), path, self.user, parents)
+
+    def rename(self, source: str, target: str, *, overwrite: bool = False) -> None:
+        self.namenode.call(ClientProtocol.rename, _token(), source, target, overwrite)
+
+    def delete(self, path: str, *, recursive: bool = False) -> None:
+        self.namenode.call(ClientProtocol.delete, _token(), path, recursive)
+
+    def capacity(self, path: str) -> Capacity:
+        nodes = self.namenode.call(ClientProtocol.report).nodes
+        usages = [(0, 0, 0), *(node.usage for node in nodes if node.alive)]
+        return Capacity(
+            f"hdfs://{self.namenode.peer.address}", *map(sum, zip(*usages, strict=True))
+        )
+
+    def block_locations(self, path: str) -> list[BlockLocation]:
+        locations, offset = [], 0
+        for block, nodes, _ in self.namenode.call(ClientProtocol.locate, path).blocks:
+            locations.append(BlockLocation(offset, block.length, [node.name for node in nodes]))
+            offset += block.length
+        return locations
+
+
+def _token() -> str:
+    return os.urandom(10).hex()

@@ -1,0 +1,79 @@
+"""The DataNode process: serves data, and trades heartbeats for the NameNode's orders."""
+
+import asyncio
+import logging
+
+from minihadoop.common import keys
+from minihadoop.common.background import Background, wait_for_event
+from minihadoop.common.daemon import RECONNECT_PAUSE, Daemon
+from minihadoop.common.errors import Unreachable
+from minihadoop.common.rpc.async_client import AsyncClient
+from minihadoop.common.rpc.server import Server
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.common.rpc.wire import Bulk
+from minihadoop.hdfs.datanode.service import DataService
+from minihadoop.hdfs.datanode.store import ReplicaStore
+from minihadoop.hdfs.protocol import DataNodeProtocol, DataNodeReports, Node
+
+log = logging.getLogger(__name__)
+
+
+class DataNode:
+    def __init__(self, daemon: Daemon, server: Server) -> None:
+        conf = daemon.conf
+        self._ready = daemon.ready
+        self._interval = conf[keys.HEARTBEAT]
+        self._node = Node(conf[keys.NODE_NAME], server.address, conf[keys.RACK])
+        self._store = ReplicaStore(daemon.folder)
+        self.service = DataService(self._store, conf, daemon.key)
+        namenode = Peer("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), daemon.key)
+        self._namenode = AsyncClient(namenode, conf[keys.DEAD_AFTER])
+        self._background = Background()
+
+    async def run(self) -> None:
+        complained = False
+        while True:
+            try:
+                await self._register()
+                self._ready()
+                complained = False
+                await self._heartbeat()
+            except Unreachable as error:
+                if not complained:
+                    log.warning("%s; will keep trying", error)
+                complained = True
+                await asyncio.sleep(RECONNECT_PAUSE)
+
+    async def _register(self) -> None:
+        store = self._store
+        if store.cluster_id is None:
+            store.join(await self._namenode.call(DataNodeReports.cluster_id))
+        replicas = Bulk(store.full_report())
+        await self._namenode.call(
+            DataNodeReports.register, str(store.cluster_id), self._node, store.usage(), replicas
+        )
+        log.info("registered with %d replicas", len(store.replicas))
+
+    async def _heartbeat(self) -> None:
+        """Returns when the NameNode no longer knows us. A lost heartbeat loses its changes, so
+        after any failure we register again, with a full report."""
+        while True:
+            self.service.news.clear()
+            usage, changes = self._store.usage(), self._store.take_changes()
+            orders = await self._namenode.call(
+                DataNodeReports.heartbeat, self._node.name, usage, changes
+            )
+            if orders is None:
+                return
+            for copy in orders.copy:
+                self._background.start(self.service.copy(copy))
+            self._background.start(self.service.delete(orders.delete))
+            self._background.start(self.service.close_idle_replicas())
+            await wait_for_event(self.service.news, self._interval)
+
+
+async def serve(daemon: Daemon) -> None:
+    with Server(daemon.listening, daemon.key, bulk=daemon.conf[keys.LOCAL_SOCKETS]) as server:
+        datanode = DataNode(daemon, server)
+        server.serve(DataNodeProtocol, datanode.service)
+        await datanode.run()

@@ -1,0 +1,144 @@
+"""One replica on disk: `blk_ID` holds the bytes, and `blk_ID.meta` says how many of them count.
+
+The meta file has a header (generation, length, checksum of the last partial chunk), then the
+checksum of each whole chunk. The header is rewritten only after the bytes are synced, so after a
+crash it still describes an intact prefix, and whatever lies beyond it is ignored.
+"""
+
+import os
+import struct
+import zlib
+from contextlib import suppress
+
+from minihadoop.common import framing, stored
+from minihadoop.common.rpc.wire import Buffer
+from minihadoop.hdfs import checksums
+from minihadoop.hdfs.checksums import CHUNK, SIZE
+from minihadoop.hdfs.protocol import BadReplica, BlockState
+
+META_FORMAT = stored.Format("replica", 1)
+_HEADER = struct.Struct(">QQI")
+_CHECKSUMS_AT = len(META_FORMAT.header()) + framing.OVERHEAD + _HEADER.size
+
+
+class Replica:
+    __slots__ = ("_files", "_tail", "corrupt", "durable", "generation", "length", "path")
+
+    def __init__(self, path: str, state: BlockState, tail: int = 0) -> None:
+        self.path = path
+        self.durable = state  # what a restart would find
+        self.generation = state.generation
+        self.length = state.length
+        self.corrupt = False
+        self._tail = tail
+        self._files: tuple[int, int] | None = None  # data and meta, while being written
+
+    @classmethod
+    def load(cls, path: str, block_id: int) -> "Replica":
+        with open(f"{path}.meta", "rb") as meta:
+            META_FORMAT.read_header(meta, meta.name)
+            header = framing.read_frame(meta, meta.name) or bytes(_HEADER.size)
+        generation, length, tail = _HEADER.unpack(header)
+        replica = cls(path, BlockState(block_id, generation, length), tail)
+        replica.corrupt = os.path.getsize(path) < length
+        return replica
+
+    @property
+    def state(self) -> BlockState:
+        return BlockState(self.durable.id, self.generation, self.length)
+
+    def read(self, offset: int, length: int) -> tuple[bytes, bytes]:
+        """Whole chunks from `offset` on, unverified, and their checksums."""
+        length = max(0, min(-(-length // CHUNK) * CHUNK, self.length - offset))
+        data = _read_at(self.path, offset, length)
+        whole = length // CHUNK * SIZE
+        sums = _read_at(f"{self.path}.meta", _CHECKSUMS_AT + offset // CHUNK * SIZE, whole)
+        return data, sums + self._tail.to_bytes(SIZE) if length % CHUNK else sums
+
+    def read_verified(self, offset: int, length: int) -> bytes:
+        data, sums = self.read(offset, length)
+        if checksums.intact_length(data, sums) < min(length, self.length - offset):
+            raise BadReplica(f"blk_{self.durable.id} is corrupt near byte {offset}")
+        return data
+
+    def rewind(self, generation: int, length: int) -> None:
+        """Take a new generation and forget everything past `length`."""
+        partial = length % CHUNK
+        kept = self.read_verified(length - partial, partial)[:partial]
+        self.generation, self.length, self._tail = generation, length, zlib.crc32(kept)
+        self.sync()  # before any forgotten byte is overwritten
+        os.ftruncate(self._open()[0], length)
+
+    def append(self, data: Buffer, sums: bytes) -> None:
+        """Add bytes with their writer's checksums, which are cut at this replica's chunks."""
+        if not data:
+            return
+        if partial := self.length % CHUNK:  # the first piece continues a chunk
+            piece = memoryview(data)[: CHUNK - partial]
+            if checksums.compute(piece) != sums[:SIZE]:
+                raise BadReplica(f"a packet of blk_{self.durable.id} arrived damaged")
+            sums = zlib.crc32(piece, self._tail).to_bytes(SIZE) + sums[SIZE:]
+        length = self.length + len(data)
+        whole, tail = (sums[:-SIZE], sums[-SIZE:]) if length % CHUNK else (sums, b"")
+        data_file, meta_file = self._open()
+        _write_at(data_file, data, self.length)
+        _write_at(meta_file, whole, _CHECKSUMS_AT + self.length // CHUNK * SIZE)
+        self.length, self._tail = length, int.from_bytes(tail)
+
+    def sync(self) -> None:
+        data_file, meta_file = self._open()
+        os.fsync(data_file)
+        header = framing.frame(_HEADER.pack(self.generation, self.length, self._tail))
+        _write_at(meta_file, META_FORMAT.header() + header, 0)
+        os.fsync(meta_file)
+        if self.durable.length == 0:
+            stored.sync_folder(os.path.dirname(self.path))
+        self.durable = self.state
+
+    def close(self) -> None:
+        for descriptor in self._files or ():
+            os.close(descriptor)
+        self._files = None
+
+    def move(self, path: str) -> None:
+        os.replace(self.path, path)
+        os.replace(f"{self.path}.meta", f"{path}.meta")
+        stored.sync_folder(os.path.dirname(path))
+        self.path = path
+
+    def delete(self) -> None:
+        self.close()
+        for path in (f"{self.path}.meta", self.path):
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+
+    def check_present(self) -> None:
+        """An open file can be deleted under us, and would then take writes in vain."""
+        os.stat(self.path)
+        os.stat(f"{self.path}.meta")
+
+    def _open(self) -> tuple[int, int]:
+        if self._files is None:
+            flags = os.O_WRONLY | (0 if self.length else os.O_CREAT)
+            data_file = os.open(self.path, flags, 0o600)
+            try:
+                self._files = data_file, os.open(f"{self.path}.meta", flags, 0o600)
+            except OSError:
+                os.close(data_file)
+                raise
+        return self._files
+
+
+def _read_at(path: str, offset: int, length: int) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.pread(descriptor, length, offset)
+    finally:
+        os.close(descriptor)
+
+
+def _write_at(descriptor: int, data: Buffer, offset: int) -> None:
+    rest = memoryview(data)
+    while rest:
+        written = os.pwrite(descriptor, rest, offset)
+        rest, offset = rest[written:], offset + written

@@ -1,0 +1,199 @@
+"""What a DataNode does to its replicas: write, read, verify, copy and delete."""
+
+import asyncio
+import logging
+import time
+import weakref
+
+from minihadoop.common import keys
+from minihadoop.common.background import Background
+from minihadoop.common.config import Config
+from minihadoop.common.errors import MinihadoopError, ProtocolError, describe
+from minihadoop.common.rpc.async_client import AsyncClient
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.common.rpc.wire import Bulk
+from minihadoop.hdfs import checksums
+from minihadoop.hdfs.datanode.replica import Replica
+from minihadoop.hdfs.datanode.store import ReplicaStore
+from minihadoop.hdfs.protocol import (
+    BadReplica,
+    BlockState,
+    Chunks,
+    Copy,
+    DataNodeProtocol,
+    Delete,
+    Node,
+    Packet,
+    PipelineFault,
+    pipeline_timeout,
+)
+from minihadoop.hdfs.transfer import PACKET, WINDOW, DataNodes
+
+_IDLE_WRITER = 10  # seconds after which a replica's files are synced and closed
+_PARALLEL_COPIES = 2
+
+log = logging.getLogger(__name__)
+
+
+class DataService:
+    """Implements `DataNodeProtocol`. Whatever waits for the disk runs on a thread."""
+
+    def __init__(self, store: ReplicaStore, conf: Config, key: ClusterKey) -> None:
+        self.news = asyncio.Event()  # the NameNode should hear from us before the next heartbeat
+        self._store = store
+        self._conf = conf
+        self._key = key
+        self._peers = DataNodes(conf, key)
+        self._links: dict[tuple[str, int], AsyncClient] = {}
+        self._locks = weakref.WeakValueDictionary[int, asyncio.Lock]()
+        self._last_write: dict[int, float] = {}
+        self._copying = asyncio.Semaphore(_PARALLEL_COPIES)
+        self._background = Background()
+
+    async def write(self, packet: Packet, downstream: list[Node]) -> PipelineFault | None:
+        if not downstream:
+            await self._store_packet(packet)
+            return None
+        successor, *rest = downstream
+        forwarded = self._link(successor, len(rest)).call(DataNodeProtocol.write, packet, rest)
+        try:
+            await self._store_packet(packet)
+        finally:
+            try:
+                fault = await forwarded
+            except (MinihadoopError, OSError) as error:
+                fault = PipelineFault(successor.name, describe(error))
+        return fault
+
+    def read(self, block: BlockState, offset: int, length: int) -> Chunks:
+        if offset < 0 or offset % checksums.CHUNK or not 0 < length <= WINDOW:
+            raise ProtocolError(f"cannot read {length} bytes at {offset}")
+        replica = self._store.replicas.get(block.id)
+        if replica is None or not replica.state.covers(block):
+            raise BadReplica("its replica is stale" if replica else "it has no replica")
+        try:
+            data, sums = replica.read(offset, length)
+        except OSError as error:
+            self.verify(block.id)
+            raise BadReplica(f"its replica is unreadable: {error.strerror}") from None
+        return Chunks(Bulk(data), sums)
+
+    def verify(self, block_id: int) -> None:
+        self._background.start(self.check(block_id))
+
+    async def check(self, block_id: int) -> None:
+        """Read a whole replica against its checksums, and report it if it is damaged or gone."""
+        async with self._lock(block_id):
+            replica = self._store.replicas.get(block_id)
+            if replica is None or replica.corrupt or not replica.length:
+                return
+            try:
+                await asyncio.to_thread(_read_through, replica)
+                return
+            except FileNotFoundError:
+                log.warning("blk_%d has vanished from the disk", block_id)
+                self._store.forget(block_id)
+                replica.delete()
+            except (BadReplica, OSError) as error:
+                log.warning("%s", describe(error))
+                replica.corrupt = True
+                self._store.note_change(block_id)
+            self.news.set()
+
+    async def copy(self, order: Copy) -> None:
+        """Fetch a block from other nodes. It replaces any bad replica that we hold."""
+        block_id = order.block.id
+        async with self._copying:
+            replica = self._store.create_aside(order.block)
+            try:
+                await asyncio.to_thread(self._download, order, replica)
+                async with self._lock(block_id):
+                    old = self._store.replicas.get(block_id)
+                    if old and not old.corrupt and old.state.covers(order.block):
+                        raise BadReplica("a writer has put a good replica here meanwhile")
+                    if old:
+                        old.close()
+                    replica.move(self._store.home_of(block_id))
+                    self._store.adopt(replica)
+                log.info("copied blk_%d", block_id)
+                self.news.set()
+            except (MinihadoopError, OSError) as error:
+                log.warning("could not copy blk_%d: %s", block_id, describe(error))
+                replica.delete()
+                self._store.note_change(block_id)
+
+    async def delete(self, orders: list[Delete]) -> None:
+        for block_id, generation in orders:
+            async with self._lock(block_id):
+                replica = self._store.replicas.get(block_id)
+                if replica and replica.generation <= generation:
+                    self._store.forget(block_id)
+                    await asyncio.to_thread(replica.delete)
+                self._store.note_change(block_id)
+
+    async def close_idle_replicas(self) -> None:
+        """A writer may pause or die. Either way its replica can rest on disk until it returns."""
+        for block_id, written in list(self._last_write.items()):
+            if time.monotonic() - written > _IDLE_WRITER:
+                async with self._lock(block_id):
+                    self._last_write.pop(block_id, None)
+                    if replica := self._store.replicas.get(block_id):
+                        try:
+                            await asyncio.to_thread(replica.sync)
+                        except OSError as error:
+                            log.warning("could not sync blk_%d: %s", block_id, describe(error))
+                        replica.close()
+                        self._store.note_change(block_id)
+
+    async def _store_packet(self, packet: Packet) -> None:
+        block_id = packet.block_id
+        async with self._lock(block_id):
+            replica = self._replica_for(packet)
+            self._last_write[block_id] = time.monotonic()
+            if packet.generation > replica.generation:
+                await asyncio.to_thread(replica.rewind, packet.generation, packet.offset)
+            if packet.offset != replica.length:
+                raise BadReplica(f"blk_{block_id} has {replica.length} bytes, not {packet.offset}")
+            replica.append(packet.data.data, packet.checksums)
+            if packet.sync:
+                await asyncio.to_thread(replica.sync)
+                replica.check_present()
+                self._store.note_change(block_id)
+            if packet.last:
+                replica.close()
+                del self._last_write[block_id]
+
+    def _replica_for(self, packet: Packet) -> Replica:
+        if not (0 <= packet.block_id < 1 << 63 and 0 < packet.generation < 1 << 63):
+            raise ProtocolError("a packet's block id or generation is out of range")
+        replica = self._store.replicas.get(packet.block_id)
+        if replica is None and packet.offset == 0:
+            return self._store.create(packet.block_id, packet.generation)
+        if replica is None or replica.corrupt or not 0 <= packet.offset <= replica.length:
+            raise BadReplica(f"it lacks the first {packet.offset} bytes of blk_{packet.block_id}")
+        if packet.generation < replica.generation:
+            raise BadReplica(f"blk_{packet.block_id} has a newer writer")
+        return replica
+
+    def _download(self, order: Copy, replica: Replica) -> None:
+        for piece in self._peers.read(order.block, order.sources, 0):
+            replica.append(piece, checksums.compute(piece, replica.length))
+        replica.sync()
+        replica.close()
+
+    def _lock(self, block_id: int) -> asyncio.Lock:
+        """Fair, so the packets of a block are stored in the order in which they came."""
+        return self._locks.setdefault(block_id, asyncio.Lock())
+
+    def _link(self, node: Node, downstream: int) -> AsyncClient:
+        if (node.address, downstream) not in self._links:
+            peer = Peer("DataNode", node.address, self._key, self._conf[keys.LOCAL_SOCKETS])
+            timeout = pipeline_timeout(self._conf[keys.DEAD_AFTER], downstream)
+            self._links[node.address, downstream] = AsyncClient(peer, timeout)
+        return self._links[node.address, downstream]
+
+
+def _read_through(replica: Replica) -> None:
+    for offset in range(0, replica.length, PACKET):
+        replica.read_verified(offset, PACKET)

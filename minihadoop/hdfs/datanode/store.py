@@ -1,0 +1,104 @@
+"""All the replicas of one DataNode, and what has changed since the NameNode last heard."""
+
+import logging
+import os
+import re
+import shutil
+
+from minihadoop.common import stored
+from minihadoop.common.errors import FormatError
+from minihadoop.hdfs.datanode.replica import Replica
+from minihadoop.hdfs.protocol import CORRUPT, GONE, INTACT, REPLICA, BlockState, Usage
+
+VERSION_FORMAT = stored.Format("datanode", 1)
+_BLOCKS_PER_FOLDER = 4096
+
+log = logging.getLogger(__name__)
+
+
+class ReplicaStore:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.replicas: dict[int, Replica] = {}
+        self.cluster_id: str | None = None
+        self._version_file = os.path.join(folder, "VERSION")
+        self._blocks = os.path.join(folder, "blocks")
+        self._incoming = os.path.join(folder, "incoming")
+        self._changed: set[int] = set()
+        self._sizes: dict[int, int] = {}
+        self._used = 0
+        if os.path.exists(self._version_file):
+            self.cluster_id = VERSION_FORMAT.read_json(self._version_file)["cluster_id"]
+        shutil.rmtree(self._incoming, ignore_errors=True)
+        os.makedirs(self._incoming)
+        os.makedirs(self._blocks, exist_ok=True)
+        self._load()
+        if self.replicas and self.cluster_id is None:
+            raise FormatError(f"{folder} holds blocks but no VERSION file to say whose they are")
+
+    def join(self, cluster_id: str) -> None:
+        VERSION_FORMAT.write_json(self._version_file, cluster_id=cluster_id)
+        self.cluster_id = cluster_id
+
+    def create(self, block_id: int, generation: int) -> Replica:
+        replica = Replica(self.home_of(block_id), BlockState(block_id, generation, 0))
+        self.replicas[block_id] = replica
+        return replica
+
+    def create_aside(self, block: BlockState) -> Replica:
+        """A replica that nobody sees until it is moved to `home_of` and `adopt`ed."""
+        return Replica(os.path.join(self._incoming, os.urandom(8).hex()), block._replace(length=0))
+
+    def adopt(self, replica: Replica) -> None:
+        self.replicas[replica.durable.id] = replica
+        self.note_change(replica.durable.id)
+
+    def home_of(self, block_id: int) -> str:
+        folder = os.path.join(self._blocks, str(block_id // _BLOCKS_PER_FOLDER))
+        if not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
+            stored.sync_folder(self._blocks)
+        return os.path.join(folder, f"blk_{block_id}")
+
+    def forget(self, block_id: int) -> Replica | None:
+        replica = self.replicas.pop(block_id, None)
+        self.note_change(block_id)
+        return replica
+
+    def note_change(self, block_id: int) -> None:
+        self._changed.add(block_id)
+        self._used -= self._sizes.pop(block_id, 0)
+        if replica := self.replicas.get(block_id):
+            self._sizes[block_id] = replica.length
+            self._used += replica.length
+
+    def full_report(self) -> bytes:
+        self._changed.clear()
+        return b"".join(map(self._entry, self.replicas))
+
+    def take_changes(self) -> bytes:
+        changed, self._changed = self._changed, set()
+        return b"".join(map(self._entry, changed))
+
+    def usage(self) -> Usage:
+        disk = shutil.disk_usage(self.folder)
+        return Usage(disk.total, self._used, disk.free)
+
+    def _entry(self, block_id: int) -> bytes:
+        if replica := self.replicas.get(block_id):
+            return REPLICA.pack(*replica.durable, CORRUPT if replica.corrupt else INTACT)
+        return REPLICA.pack(block_id, 0, 0, GONE)
+
+    def _load(self) -> None:
+        for folder, _, names in os.walk(self._blocks):
+            found = filter(None, (re.fullmatch(r"blk_([0-9]+)(\.meta)?", name) for name in names))
+            for block_id in {int(match[1]) for match in found}:
+                path = os.path.join(folder, f"blk_{block_id}")
+                try:
+                    replica = Replica.load(path, block_id)
+                except (FileNotFoundError, FormatError) as error:
+                    # Never synced, or damaged. Generation 0 covers no block, so the NameNode will
+                    # have it deleted once enough good replicas exist.
+                    log.warning("blk_%d is unusable: %s", block_id, error)
+                    replica = Replica(path, BlockState(block_id, 0, 0))
+                self.adopt(replica)

@@ -1,0 +1,265 @@
+"""What the NameNode does for clients. Each call is checked, then becomes an edit."""
+
+import errno
+import heapq
+import logging
+import posixpath
+import random
+import time
+from collections.abc import Callable
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import ProtocolError, UsageError, os_error
+from minihadoop.fs.base import FileStatus
+from minihadoop.hdfs.namenode import edits
+from minihadoop.hdfs.namenode.inodes import File, Folder, Inode, walk
+from minihadoop.hdfs.namenode.membership import Membership
+from minihadoop.hdfs.namenode.namespace import Namespace
+from minihadoop.hdfs.paths import MAX_DEPTH, MAX_LENGTH, normalised
+from minihadoop.hdfs.protocol import (
+    LISTING_PAGE,
+    Attributes,
+    ClusterReport,
+    Commit,
+    LeaseLost,
+    LocatedBlock,
+    LocatedFile,
+    NewFile,
+    NoDataNode,
+    SafeMode,
+    StartingUp,
+)
+
+MAX_REPLICATION = 512
+MIN_BLOCK_SIZE = 512
+
+log = logging.getLogger(__name__)
+
+
+class NameNodeCore:
+    """Implements `ClientProtocol`. The caller must store `take_edits()` before it replies."""
+
+    def __init__(
+        self,
+        cluster_id: str,
+        namespace: Namespace,
+        conf: Config,
+        clock: Callable[[], float] = time.monotonic,
+        rng: random.Random | None = None,
+        wall_clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.namespace = namespace
+        self.members = Membership(cluster_id, namespace, conf, clock, rng or random.Random())
+        self._replicas = self.members.replicas
+        self._clock = clock
+        self._wall_clock = wall_clock
+        self._lease_limit = conf[keys.LEASE_LIMIT]
+        self._renewed = dict.fromkeys(namespace.open_files, clock())
+        self._edits: list[edits.Edit] = []
+
+    def take_edits(self) -> list[edits.Edit]:
+        taken, self._edits = self._edits, []
+        return taken
+
+    def tick(self) -> None:
+        self.members.tick()
+        for lease, renewed in list(self._renewed.items()):
+            if lease not in self.namespace.open_files:
+                del self._renewed[lease]
+            elif self._clock() - renewed > self._lease_limit and not self.members.safe_mode:
+                log.warning("closing a file whose writer has fallen silent")
+                self._close("", lease)
+
+    # Reading
+
+    def status(self, path: str) -> FileStatus:
+        return self.namespace.get(path).status(normalised(path))
+
+    def listdir(self, path: str, after: str) -> list[FileStatus]:
+        children, prefix = self._folder(path).children, normalised(path).rstrip("/")
+        names = heapq.nsmallest(LISTING_PAGE, (name for name in children if name > after))
+        return [children[name].status(f"{prefix}/{name}") for name in names]
+
+    def locate(self, path: str) -> LocatedFile:
+        file = self._file(path)
+        if any(block.id in self._replicas.unreported for block in file.blocks):
+            raise StartingUp(f"the NameNode has not yet heard who holds {path}")
+        blocks = [self._replicas.located(block) for block in file.blocks if block.length]
+        return LocatedFile(file.status(normalised(path)), blocks, file.lease is not None)
+
+    def locate_block(self, block_id: int) -> LocatedBlock | None:
+        if block_id in self._replicas.unreported:
+            raise StartingUp(f"the NameNode has not yet heard who holds blk_{block_id}")
+        block = self.namespace.blocks.get(block_id)
+        return self._replicas.located(block) if block else None
+
+    def report(self) -> ClusterReport:
+        return self.members.report()
+
+    # Changing the tree
+
+    def mkdir(self, call: str, path: str, owner: str, parents: bool) -> None:
+        if call in self.namespace.recent_calls:
+            return
+        path, existing = normalised(path), self.namespace.find(path)
+        if parents and isinstance(existing, Folder):
+            return
+        if existing:
+            raise os_error(errno.ENOTDIR if parents else errno.EEXIST, path)
+        if not parents:
+            self._folder(posixpath.dirname(path))
+        self._apply(edits.MakeFolders(call, path, owner, self._now()))
+
+    def rename(self, call: str, source: str, target: str, overwrite: bool) -> None:
+        if call in self.namespace.recent_calls:
+            return
+        source, target, moved = normalised(source), normalised(target), self.namespace.get(source)
+        if source == target:
+            return
+        if target.startswith(posixpath.join(source, "")):
+            raise OSError(errno.EINVAL, "Cannot move a folder into itself", source)
+        existing = self.namespace.find(target)
+        if existing and not (overwrite and isinstance(existing, File) and isinstance(moved, File)):
+            raise os_error(errno.EEXIST, target)
+        self._folder(posixpath.dirname(target))
+        if len(target) > len(source) or target.count("/") > source.count("/"):
+            _check_reachable(moved, target)
+        self._apply(edits.Rename(call, source, target, self._now()))
+
+    def delete(self, call: str, path: str, recursive: bool) -> None:
+        if call in self.namespace.recent_calls:
+            return
+        path, inode = normalised(path), self.namespace.get(path)
+        if path == "/":
+            raise OSError(errno.EPERM, "Cannot delete the root", path)
+        if isinstance(inode, Folder) and inode.children and not recursive:
+            raise os_error(errno.ENOTEMPTY, path)
+        self._apply(edits.Remove(call, path, self._now()))
+
+    def set_attributes(self, path: str, attributes: Attributes) -> None:
+        self.namespace.get(path)
+        if attributes.replication is not None:
+            _check_replication(attributes.replication)
+            self._replicas.changed.update((block.id, None) for block in self._file(path).blocks)
+        self._apply(edits.SetAttributes(normalised(path), attributes))
+
+    # Writing a file
+
+    def create(self, lease: str, path: str, options: NewFile) -> float:
+        if lease not in self.namespace.open_files:
+            owner, replication, block_size, overwrite, parents, permission = options
+            _check_replication(replication)
+            if block_size < MIN_BLOCK_SIZE:
+                raise UsageError(f"the block size must be at least {MIN_BLOCK_SIZE} bytes")
+            path, existing = normalised(path), self.namespace.find(path)
+            if existing and not overwrite:
+                raise os_error(errno.EEXIST, path)
+            if existing:
+                self._file(path)
+            if not parents:
+                self._folder(posixpath.dirname(path))
+            now = self._now()
+            self._apply(edits.Create(lease, path, owner, now, replication, block_size, permission))
+        self.renew([lease])
+        return self._lease_limit
+
+    def append(self, lease: str, path: str) -> tuple[float, LocatedFile]:
+        located, holder = self.locate(path), self._file(path).lease
+        if holder not in (None, lease):
+            raise OSError(errno.EBUSY, "Another client is writing it", path)
+        if holder is None:
+            self._apply(edits.Reopen(lease, normalised(path)))
+        self.renew([lease])
+        return self._lease_limit, located
+
+    def add_block(self, lease: str, near: str, avoid: list[str]) -> LocatedBlock:
+        file = self._leased(lease)
+        size = min(file.block_size, 1 << 20)  # most blocks stay small; a full disk fails the write
+        pipeline = self.members.choose_pipeline(file.replication, size, near, avoid)
+        if not pipeline:
+            if self.members.is_young and not self._replicas.live:
+                raise StartingUp("no DataNode has registered yet")
+            raise NoDataNode(
+                f"none of the {len(self._replicas.live)} live DataNodes is working and has disk "
+                "space left"
+            )
+        self._apply(edits.AddBlock(lease, self.namespace.last_stamp + 1))
+        return LocatedBlock(file.blocks[-1].state, [node.info for node in pipeline])
+
+    def new_generation(self, lease: str) -> int:
+        self._leased(lease)
+        self._apply(edits.UseStamp(self.namespace.last_stamp + 1))
+        return self.namespace.last_stamp
+
+    def commit_block(self, lease: str, commit: Commit) -> None:
+        file, state = self._leased(lease), commit.block
+        last = file.blocks[-1] if file.blocks else None
+        if last is None or last.id != state.id or not state.covers(last.state):
+            raise ProtocolError(f"blk_{state.id} is not the block that this writer has open")
+        if state != last.state:
+            self._apply(edits.CommitBlock(lease, state))
+        self._replicas.commit(last, commit.nodes)
+
+    def close(self, lease: str, commit: Commit | None) -> None:
+        if lease not in self.namespace.recent_calls:
+            self._leased(lease)
+            if commit:
+                self.commit_block(lease, commit)
+            self._close(lease, lease)
+
+    def renew(self, leases: list[str]) -> None:
+        for lease in leases:
+            if lease in self.namespace.open_files:
+                self._renewed[lease] = self._clock()
+
+    def _close(self, call: str, lease: str) -> None:
+        blocks = self.namespace.open_files[lease].blocks
+        self._replicas.changed.update((block.id, None) for block in blocks[-1:])
+        self._apply(edits.Close(call, lease, self._now()))
+
+    def _leased(self, lease: str) -> File:
+        if lease not in self.namespace.open_files:
+            raise LeaseLost(
+                "the file being written was deleted or replaced, or was closed because this "
+                f"writer fell silent for {self._lease_limit:g} s"
+            )
+        self.renew([lease])
+        return self.namespace.open_files[lease]
+
+    def _apply(self, edit: edits.Edit) -> None:
+        if self.members.read_only:
+            raise SafeMode(
+                "Name node is in safe mode; `minihadoop dfsadmin -safemode leave` ends it"
+            )
+        if self.members.safe_mode:
+            raise StartingUp("Name node is in safe mode until DataNodes have reported their blocks")
+        self._replicas.drop(self.namespace.apply(edit))
+        self._edits.append(edit)
+
+    def _file(self, path: str) -> File:
+        if not isinstance(inode := self.namespace.get(path), File):
+            raise os_error(errno.EISDIR, path)
+        return inode
+
+    def _folder(self, path: str) -> Folder:
+        if not isinstance(inode := self.namespace.get(path), Folder):
+            raise os_error(errno.ENOTDIR, path)
+        return inode
+
+    def _now(self) -> int:
+        return int(self._wall_clock() * 1000)
+
+
+def _check_replication(replication: int) -> None:
+    if not 1 <= replication <= MAX_REPLICATION:
+        raise UsageError(f"replication must be from 1 to {MAX_REPLICATION}, not {replication}")
+
+
+def _check_reachable(moved: Inode, target: str) -> None:
+    """A move must not push anything past the limits on paths, where nobody could name it."""
+    lengths = [len(target) - 1]
+    for depth, name, _ in walk(moved):
+        lengths[depth + 1 :] = [lengths[depth] + 1 + len(name)]
+        if lengths[-1] > MAX_LENGTH or target.count("/") + depth > MAX_DEPTH:
+            raise OSError(errno.ENAMETOOLONG, "Paths below it would be too long or deep", target)

@@ -1,0 +1,70 @@
+"""The NameNode process: the core behind RPC, with no reply sent before its edits are durable."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from minihadoop.common import keys
+from minihadoop.common.daemon import Daemon
+from minihadoop.common.errors import MinihadoopError
+from minihadoop.common.rpc.server import Server
+from minihadoop.hdfs.namenode.core import NameNodeCore
+from minihadoop.hdfs.namenode.journal import Journal
+from minihadoop.hdfs.namenode.storage import Storage
+from minihadoop.hdfs.protocol import ClientProtocol, DataNodeReports
+
+log = logging.getLogger(__name__)
+
+
+class Durably:
+    """Stands in for `target`, and holds back each answer until the journal has caught up.
+
+    Reads and refusals wait too, or a client could learn of a change that a crash then undoes.
+    """
+
+    def __init__(self, target: object, journal: Journal) -> None:
+        self._target = target
+        self._journal = journal
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        method = getattr(self._target, name)
+
+        def call(*arguments: object) -> Any:
+            try:
+                result = method(*arguments)
+            except (MinihadoopError, OSError) as error:
+                return self._later(error)
+            return self._later(result) if self._journal.is_behind else result
+
+        return call
+
+    async def _later(self, outcome: object) -> object:
+        await self._journal.sync()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+
+async def serve(daemon: Daemon) -> None:
+    storage = Storage(daemon.folder)
+    if storage.is_blank():
+        storage.format()
+    cluster_id, namespace = storage.cluster_id(), storage.load()
+    gc.freeze()
+    log.info("loaded %d blocks, up to edit %d", len(namespace.blocks), namespace.txid)
+    storage.start_segment()
+    if namespace.txid - storage.txids("fsimage")[-1] >= daemon.conf[keys.CHECKPOINT_EDITS]:
+        storage.save_image(namespace)
+    core = NameNodeCore(cluster_id, namespace, daemon.conf)
+    journal = Journal(core, storage)
+    with Server(daemon.listening, daemon.key) as server:
+        server.serve(ClientProtocol, Durably(core, journal))
+        server.serve(DataNodeReports, Durably(core.members, journal))
+        daemon.ready()
+        while journal.failure is None:
+            core.tick()
+            await journal.sync()
+            await asyncio.sleep(daemon.conf[keys.HEARTBEAT])
+        raise journal.failure

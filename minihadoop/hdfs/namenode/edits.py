@@ -1,0 +1,81 @@
+"""Every way in which the namespace can change. These records are the edit log's format."""
+
+from typing import NamedTuple
+
+from minihadoop.hdfs.protocol import Attributes, BlockState
+
+
+class MakeFolders(NamedTuple):
+    call: str
+    path: str
+    owner: str
+    time: int
+
+
+class Create(NamedTuple):
+    """Makes missing parents, and replaces any file at `path`."""
+
+    lease: str
+    path: str
+    owner: str
+    time: int
+    replication: int
+    block_size: int
+    permission: int
+
+
+class Reopen(NamedTuple):
+    lease: str
+    path: str
+
+
+class AddBlock(NamedTuple):
+    lease: str
+    block_id: int  # also its first generation
+
+
+class UseStamp(NamedTuple):
+    stamp: int  # never to be given out again as a block id or generation
+
+
+class CommitBlock(NamedTuple):
+    lease: str
+    block: BlockState
+
+
+class Close(NamedTuple):
+    call: str  # empty if the NameNode closed the file for a silent writer
+    lease: str
+    time: int
+
+
+class Rename(NamedTuple):
+    call: str
+    source: str
+    target: str
+    time: int
+
+
+class Remove(NamedTuple):
+    call: str
+    path: str
+    time: int
+
+
+class SetAttributes(NamedTuple):
+    path: str
+    attributes: Attributes
+
+
+Edit = (
+    MakeFolders
+    | Create
+    | Reopen
+    | AddBlock
+    | UseStamp
+    | CommitBlock
+    | Close
+    | Rename
+    | Remove
+    | SetAttributes
+)

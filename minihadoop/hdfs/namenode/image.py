@@ -1,0 +1,69 @@
+"""The image: the whole namespace as of one edit, so that a start need not replay all history.
+
+After the header come frames: a summary, then batches of inodes with parents first, then an empty
+frame that proves that nothing is missing.
+"""
+
+import itertools
+from typing import IO, Any
+
+import msgpack
+
+from minihadoop.common import framing, schema, stored
+from minihadoop.common.errors import FormatError
+from minihadoop.hdfs.namenode.inodes import Block, File, Folder, Inode, walk
+from minihadoop.hdfs.namenode.namespace import Namespace
+
+IMAGE_FORMAT = stored.Format("image", 1)
+_BATCH = 10_000
+
+
+def write_image(namespace: Namespace, file: IO[bytes]) -> None:
+    summary = (namespace.txid, namespace.last_stamp, list(namespace.recent_calls))
+    file.write(IMAGE_FORMAT.header() + framing.frame(schema.pack(summary)))
+    rows = itertools.starmap(_row, walk(namespace.root))
+    while batch := list(itertools.islice(rows, _BATCH)):
+        file.write(framing.frame(schema.pack(batch)))
+    file.write(framing.frame(b""))
+
+
+def _row(depth: int, name: str, inode: Inode) -> tuple[Any, ...]:
+    content = None
+    if isinstance(inode, File):
+        blocks = [(block.id, block.generation, block.length) for block in inode.blocks]
+        content = (inode.replication, inode.block_size, inode.lease, blocks)
+    return depth, name, inode.owner, inode.group, inode.permission, inode.modified, content
+
+
+def read_image(file: IO[bytes], name: str) -> Namespace:
+    IMAGE_FORMAT.read_header(file, name)
+    frames = framing.read_frames(file, name)
+    namespace = Namespace(Folder("", "", 0, 0))
+    namespace.txid, namespace.last_stamp, calls = schema.unpack(
+        tuple[int, int, list[str]], next(frames, b"")
+    )
+    namespace.recent_calls.update(dict.fromkeys(calls))
+    ancestors = [Folder("", "", 0, 0)]  # the root hangs from this one, under the empty name
+    for frame in frames:
+        if not frame:
+            namespace.root = ancestors[1]
+            return namespace
+        _add_rows(msgpack.unpackb(frame, unicode_errors="surrogateescape"), ancestors, namespace)
+    raise FormatError(f"{name} is cut short")
+
+
+def _add_rows(rows: list[Any], ancestors: list[Folder], namespace: Namespace) -> None:
+    for depth, name, owner, group, permission, modified, content in rows:
+        if content is None:
+            folder = ancestors[depth].children[name] = Folder(owner, group, permission, modified)
+            ancestors[depth + 1 :] = [folder]
+            continue
+        replication, block_size, lease, blocks = content
+        file = File(owner, group, permission, modified, replication, block_size)
+        ancestors[depth].children[name] = file
+        for block_id, generation, length in blocks:
+            block = namespace.blocks[block_id] = Block(block_id, generation, length, file)
+            file.blocks.append(block)
+        if lease:
+            file.lease = lease
+            namespace.open_files[lease] = file

@@ -1,0 +1,87 @@
+"""Folders, files and blocks as the NameNode holds them: with slots, since there are millions."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from minihadoop.fs.base import FileStatus
+from minihadoop.hdfs.protocol import BlockState
+
+if TYPE_CHECKING:
+    from minihadoop.hdfs.namenode.replica_map import DataNode
+
+DEFAULT_GROUP = "supergroup"
+
+
+class Inode:
+    __slots__ = ("group", "modified", "owner", "permission")
+
+    def __init__(self, owner: str, group: str, permission: int, modified: int) -> None:
+        self.owner = sys.intern(owner)
+        self.group = sys.intern(group)
+        self.permission = permission
+        self.modified = modified
+
+    def status(self, path: str) -> FileStatus:
+        sizes = (0, 0, 0)
+        if isinstance(self, File):
+            sizes = (sum(block.length for block in self.blocks), self.replication, self.block_size)
+        is_dir = isinstance(self, Folder)
+        return FileStatus(
+            path, is_dir, *sizes, self.modified, self.owner, self.group, self.permission
+        )
+
+
+class Folder(Inode):
+    __slots__ = ("children",)
+
+    def __init__(self, owner: str, group: str, permission: int, modified: int) -> None:
+        super().__init__(owner, group, permission, modified)
+        self.children: dict[str, Inode] = {}
+
+
+class File(Inode):
+    __slots__ = ("block_size", "blocks", "lease", "replication")
+
+    def __init__(
+        self, owner: str, group: str, permission: int, modified: int, replication: int, size: int
+    ) -> None:
+        super().__init__(owner, group, permission, modified)
+        self.replication = replication
+        self.block_size = size
+        self.blocks: list[Block] = []
+        self.lease: str | None = None
+
+
+class Block:
+    __slots__ = ("file", "generation", "holders", "id", "length")
+
+    def __init__(self, block_id: int, generation: int, length: int, file: File) -> None:
+        self.id = block_id
+        self.generation = generation
+        self.length = length
+        self.file = file
+        self.holders: tuple[DataNode, ...] = ()  # live nodes with a good replica; never stored
+
+    @property
+    def state(self) -> BlockState:
+        return BlockState(self.id, self.generation, self.length)
+
+    @property
+    def being_written(self) -> bool:
+        file = self.file
+        return file.lease is not None and self is file.blocks[-1] and self.length < file.block_size
+
+
+def walk(top: Inode) -> Iterator[tuple[int, str, Inode]]:
+    """`top` and everything below it, parents first, as (depth, name, inode)."""
+    yield 0, "", top
+    levels = [iter(top.children.items())] if isinstance(top, Folder) else []
+    while levels:
+        for name, inode in levels[-1]:
+            yield len(levels), name, inode
+            if isinstance(inode, Folder):
+                levels.append(iter(inode.children.items()))
+                break
+        else:
+            levels.pop()

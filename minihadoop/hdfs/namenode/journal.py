@@ -1,0 +1,57 @@
+"""Group commit: while one batch of edits is being synced, the next one gathers."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from minihadoop.common.errors import MinihadoopError, describe
+from minihadoop.hdfs.namenode.core import NameNodeCore
+from minihadoop.hdfs.namenode.storage import Storage
+
+T = TypeVar("T")
+
+
+class Journal:
+    def __init__(self, core: NameNodeCore, storage: Storage) -> None:
+        self.failure: MinihadoopError | None = None
+        self._core = core
+        self._storage = storage
+        self._writing = asyncio.Lock()
+
+    @property
+    def is_behind(self) -> bool:
+        return self._storage.durable_txid < self._core.namespace.txid
+
+    async def sync(self) -> None:
+        """Return once every edit made so far is durable."""
+        wanted = self._core.namespace.txid
+        async with self._writing:
+            if self._storage.durable_txid < wanted:
+                await asyncio.to_thread(self._write, self._storage.append, self._core.take_edits())
+
+    async def roll(self) -> int:
+        """Close the current segment. Returns the last txid in it."""
+        await self.sync()
+        async with self._writing:
+            await asyncio.to_thread(self._write, Storage.start_segment, self._storage)
+            return self._storage.durable_txid
+
+    async def save_image(self) -> None:
+        """Fold the log into a new image. No other call is served meanwhile."""
+        async with self._writing:
+            if self.is_behind:
+                self._write(self._storage.append, self._core.take_edits())
+            self._write(Storage.start_segment, self._storage)
+            self._storage.save_image(self._core.namespace)
+
+    def _write(self, step: Callable[[T], None], argument: T) -> None:
+        """After one failure, memory is ahead of the disk for good, and the NameNode must stop."""
+        if self.failure is None:
+            try:
+                return step(argument)
+            except OSError as error:
+                self.failure = MinihadoopError(
+                    f"the NameNode is stopping, because it cannot write its edit log in "
+                    f"{self._storage.folder}: {describe(error)}"
+                )
+        raise self.failure

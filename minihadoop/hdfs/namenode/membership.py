@@ -1,0 +1,169 @@
+"""The NameNode's dealings with DataNodes: who is alive, what they hold, what they should do."""
+
+import logging
+import random
+from collections.abc import Callable
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import ProtocolError
+from minihadoop.common.rpc.wire import Bulk
+from minihadoop.hdfs.namenode import block_placement
+from minihadoop.hdfs.namenode.healing import Healer
+from minihadoop.hdfs.namenode.namespace import Namespace
+from minihadoop.hdfs.namenode.replica_map import DataNode, ReplicaMap
+from minihadoop.hdfs.protocol import (
+    REPLICA,
+    ClusterReport,
+    Node,
+    NodeReport,
+    Orders,
+    Usage,
+    WrongCluster,
+)
+
+_SETTLING_HEARTBEATS = 3  # after a start, a block may look rare only because a report is late
+_RECONSIDER_EVERY = 30
+
+log = logging.getLogger(__name__)
+
+
+class Membership:
+    """Implements `DataNodeReports`."""
+
+    def __init__(
+        self,
+        cluster_id: str,
+        namespace: Namespace,
+        conf: Config,
+        clock: Callable[[], float],
+        rng: random.Random,
+    ) -> None:
+        self.replicas = ReplicaMap(namespace)
+        self.healer = Healer(namespace, self.replicas, rng)
+        self.read_only = False  # safe mode, entered by an administrator
+        self._cluster_id = cluster_id
+        self._namespace = namespace
+        self._clock = clock
+        self._rng = rng
+        self._dead_after = conf[keys.DEAD_AFTER]
+        self._started = self._last_tick = self._reconsidered = clock()
+        self._heal_from = self._started + _SETTLING_HEARTBEATS * conf[keys.HEARTBEAT]
+
+    @property
+    def is_young(self) -> bool:
+        """Whether a live DataNode might not have registered yet."""
+        return self._clock() - self._started < self._dead_after
+
+    @property
+    def safe_mode(self) -> bool:
+        return self.read_only or bool(self.replicas.unreported)
+
+    def cluster_id(self) -> str:
+        return self._cluster_id
+
+    def register(self, cluster_id: str, node: Node, usage: Usage, replicas: Bulk) -> None:
+        if cluster_id != self._cluster_id:
+            log.warning("refused %s, which belongs to cluster %s", node.name, cluster_id)
+            raise WrongCluster(
+                f"the blocks of {node.name} belong to cluster {cluster_id}, but this NameNode is "
+                f"of {self._cluster_id}. They are untouched. Restore that cluster's NameNode "
+                "folder, or move this DataNode's folder away to let it join empty"
+            )
+        joined = self.replicas.register(node, usage, _entries(replicas.data), self._clock())
+        self.healer.reconsider()
+        log.info("%s registered with %d good replicas", node.name, len(joined.good))
+
+    def heartbeat(self, name: str, usage: Usage, changes: bytes) -> Orders | None:
+        node = self.replicas.nodes.get(name)
+        if node is None or not node.alive:
+            return None
+        node.usage, node.last_heard = usage, self._clock()
+        self.replicas.update(node, _entries(changes))
+        if self.safe_mode:
+            return Orders([], [])
+        if changes:
+            self._heal()
+        orders = Orders(node.copy_orders, node.delete_orders)
+        node.copy_orders, node.delete_orders = [], []
+        return orders
+
+    def tick(self) -> None:
+        now = self._clock()
+        # If we were paused ourselves, the silence is not the nodes' fault.
+        was_paused, self._last_tick = now - self._last_tick > self._dead_after / 2, now
+        for node in list(self.replicas.live):
+            if was_paused:
+                node.last_heard = now
+            elif now - node.last_heard > self._dead_after:
+                log.warning("%s is dead; it held %d replicas", node.info.name, len(node.good))
+                self.replicas.remove(node)
+            for block_id in [each for each, limit in node.receiving.items() if limit < now]:
+                del node.receiving[block_id]
+                self.replicas.changed[block_id] = None
+        if self.replicas.unreported and not self.is_young:
+            log.warning("leaving safe mode with %d blocks missing", len(self.replicas.unreported))
+            self.leave_safe_mode()
+        if now - self._reconsidered > _RECONSIDER_EVERY:  # a full disk may have room again
+            self._reconsidered = now
+            self.healer.reconsider()
+        if not self.safe_mode:
+            self._heal()
+
+    def leave_safe_mode(self) -> None:
+        self.read_only = False
+        self.replicas.changed.update(dict.fromkeys(self.replicas.unreported))
+        self.replicas.unreported.clear()
+
+    def choose_pipeline(self, count: int, size: int, near: str, avoid: list[str]) -> list[DataNode]:
+        """Up to `count` nodes for a new block, starting with the writer's own."""
+
+        def eligible(node: DataNode) -> bool:
+            usable = node.alive and not node.retiring and node.info.name not in avoid
+            return usable and node.usage.remaining >= size
+
+        own = self.replicas.nodes.get(near)
+        chosen = [own] if own and eligible(own) else []
+        while len(chosen) < count and (
+            node := block_placement.choose_next(self.replicas.live, chosen, eligible, self._rng)
+        ):
+            chosen.append(node)
+        return chosen
+
+    def report(self) -> ClusterReport:
+        self.healer.review(None, delete=self._may_heal())
+        wanting = self.healer.wanting
+        nodes = [self._describe(node) for _, node in sorted(self.replicas.nodes.items())]
+        corrupt = sum(any(holders.values()) for holders in self.replicas.bad.values())
+        missing = sum(not copies for copies in wanting.values())
+        blocks = len(self._namespace.blocks)
+        starting = bool(self.replicas.unreported)
+        return ClusterReport(
+            self.safe_mode, starting, nodes, blocks, len(wanting), corrupt, missing
+        )
+
+    def _describe(self, node: DataNode) -> NodeReport:
+        service = "in service"
+        if node.retiring:
+            needed = not node.good.isdisjoint(self.healer.wanting) or any(
+                block.id in node.good
+                for file in self._namespace.open_files.values()
+                for block in file.blocks[-1:]
+            )
+            service = "decommissioning" if needed else "decommissioned"
+        silence = self._clock() - node.last_heard
+        return NodeReport(node.info, node.alive, node.usage, len(node.good), silence, service)
+
+    def _may_heal(self) -> bool:
+        return not self.safe_mode and self._clock() >= self._heal_from
+
+    def _heal(self) -> None:
+        if self._may_heal():
+            self.healer.review()
+            self.healer.order_copies(self._clock())
+
+
+def _entries(report: bytes | bytearray | memoryview) -> bytes:
+    if len(report) % REPLICA.size:
+        raise ProtocolError("a block report is cut short")
+    return bytes(report)

@@ -1,0 +1,127 @@
+"""The durable state of the file system. Applying the same edits always gives the same namespace."""
+
+import errno
+from collections import OrderedDict
+
+from minihadoop.common.errors import os_error
+from minihadoop.hdfs.namenode import edits
+from minihadoop.hdfs.namenode.inodes import DEFAULT_GROUP, Block, File, Folder, Inode, walk
+from minihadoop.hdfs.paths import components
+
+REMEMBERED_CALLS = 20_000
+
+
+class Namespace:
+    def __init__(self, root: Folder) -> None:
+        self.root = root
+        self.blocks: dict[int, Block] = {}
+        self.open_files: dict[str, File] = {}  # by lease
+        self.last_stamp = 0  # block ids and generations come from this one counter
+        self.recent_calls: OrderedDict[str, None] = OrderedDict()
+        self.txid = 0  # how many edits have been applied
+
+    def find(self, path: str) -> Inode | None:
+        """What is at `path`, if anything. A file along the way is an error."""
+        inode: Inode | None = self.root
+        for name in components(path):
+            if inode is None:
+                break
+            if not isinstance(inode, Folder):
+                raise os_error(errno.ENOTDIR, path)
+            inode = inode.children.get(name)
+        return inode
+
+    def get(self, path: str) -> Inode:
+        if (inode := self.find(path)) is None:
+            raise os_error(errno.ENOENT, path)
+        return inode
+
+    def apply(self, edit: edits.Edit) -> list[Block]:
+        """Make a change that is known to be valid. Returns the blocks that it dropped."""
+        self.txid += 1
+        if call := getattr(edit, "call", ""):
+            self.recent_calls[call] = None
+            if len(self.recent_calls) > REMEMBERED_CALLS:
+                self.recent_calls.popitem(last=False)
+        match edit:
+            case edits.MakeFolders(_, path, owner, time):
+                self._make_folders(components(path), owner, time)
+            case edits.Create(lease, path, owner, time, replication, block_size, permission):
+                file = File(owner, DEFAULT_GROUP, permission, time, replication, block_size)
+                self._make_folders(components(path)[:-1], owner, time)
+                self._open(file, lease)
+                return self._put(path, file, time)
+            case edits.Reopen(lease, path):
+                self._open(self.get(path), lease)
+            case edits.AddBlock(lease, block_id):
+                file = self.open_files[lease]
+                dropped = self._drop_empty_block(file)
+                self.blocks[block_id] = Block(block_id, block_id, 0, file)
+                file.blocks.append(self.blocks[block_id])
+                self.last_stamp = block_id
+                return dropped
+            case edits.UseStamp(stamp):
+                self.last_stamp = stamp
+            case edits.CommitBlock(_, state):
+                block = self.blocks[state.id]
+                block.generation, block.length = state.generation, state.length
+            case edits.Close(_, lease, time):
+                file = self.open_files.pop(lease)
+                file.lease, file.modified = None, time
+                return self._drop_empty_block(file)
+            case edits.Rename(_, source, target, time):
+                return self._put(target, self._take(source, time), time)
+            case edits.Remove(_, path, time):
+                return self._release(self._take(path, time))
+            case edits.SetAttributes(path, attributes):
+                inode = self.get(path)
+                for name, value in attributes._asdict().items():
+                    if value is not None:
+                        setattr(inode, name, value)
+        return []
+
+    def _make_folders(self, names: list[str], owner: str, time: int) -> Folder:
+        folder = self.root
+        for name in names:
+            if name not in folder.children:
+                folder.children[name] = Folder(owner, DEFAULT_GROUP, 0o755, time)
+                folder.modified = time
+            child = folder.children[name]
+            assert isinstance(child, Folder)
+            folder = child
+        return folder
+
+    def _touch_parent(self, path: str, time: int) -> tuple[Folder, str]:
+        folder, _, name = path.rpartition("/")
+        parent = self.get(folder or "/")
+        assert isinstance(parent, Folder)
+        parent.modified = time
+        return parent, name
+
+    def _put(self, path: str, inode: Inode, time: int) -> list[Block]:
+        parent, name = self._touch_parent(path, time)
+        replaced = parent.children.get(name)
+        parent.children[name] = inode
+        return self._release(replaced) if replaced else []
+
+    def _take(self, path: str, time: int) -> Inode:
+        parent, name = self._touch_parent(path, time)
+        return parent.children.pop(name)
+
+    def _open(self, file: Inode, lease: str) -> None:
+        assert isinstance(file, File)
+        file.lease = lease
+        self.open_files[lease] = file
+
+    def _drop_empty_block(self, file: File) -> list[Block]:
+        if file.blocks and file.blocks[-1].length == 0:
+            return [self.blocks.pop(file.blocks.pop().id)]
+        return []
+
+    def _release(self, top: Inode) -> list[Block]:
+        dropped: list[Block] = []
+        for _, _, inode in walk(top):
+            if isinstance(inode, File):
+                self.open_files.pop(inode.lease or "", None)
+                dropped += (self.blocks.pop(block.id) for block in inode.blocks)
+        return dropped

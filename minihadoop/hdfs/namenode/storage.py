@@ -1,0 +1,126 @@
+"""The NameNode's folder.
+
+VERSION          the cluster's id; written last, so a folder without it was never in use
+fsimage_TXID     the namespace after that many edits
+edits_TXID       a log segment whose first edit has that number
+"""
+
+import gc
+import logging
+import os
+import re
+import time
+
+from minihadoop.common import stored
+from minihadoop.common.errors import FormatError
+from minihadoop.fs.local import user_name
+from minihadoop.hdfs.namenode import image
+from minihadoop.hdfs.namenode.edit_log import SegmentReader, SegmentWriter
+from minihadoop.hdfs.namenode.edits import Edit
+from minihadoop.hdfs.namenode.inodes import DEFAULT_GROUP, Folder
+from minihadoop.hdfs.namenode.namespace import Namespace
+
+VERSION_FORMAT = stored.Format("namenode", 1)
+
+log = logging.getLogger(__name__)
+
+
+class Storage:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.version_file = os.path.join(folder, "VERSION")
+        self.durable_txid = 0
+        self._segment: SegmentWriter | None = None
+
+    def path(self, kind: str, txid: int) -> str:
+        return os.path.join(self.folder, f"{kind}_{txid:019}")
+
+    def txids(self, kind: str) -> list[int]:
+        """The numbers of the `fsimage` or `edits` files, in order."""
+        names = (re.fullmatch(rf"{kind}_([0-9]+)", name) for name in os.listdir(self.folder))
+        return sorted(int(match[1]) for match in names if match)
+
+    def is_blank(self) -> bool:
+        in_use = os.path.exists(self.version_file) or self.txids("edits")
+        return not in_use and not any(self.txids("fsimage"))
+
+    def cluster_id(self) -> str:
+        return str(VERSION_FORMAT.read_json(self.version_file)["cluster_id"])
+
+    def format(self) -> None:
+        self.save_image(
+            Namespace(Folder(user_name(), DEFAULT_GROUP, 0o755, time.time_ns() // 10**6))
+        )
+        VERSION_FORMAT.write_json(self.version_file, cluster_id=os.urandom(8).hex())
+
+    def load(self) -> Namespace:
+        """The newest image with later edits replayed. If anything is damaged, nothing changes."""
+        if not (images := self.txids("fsimage")):
+            raise FormatError(f"{self.folder} has lost its fsimage")
+        gc.disable()  # nothing here is garbage, and looking for some would triple the time
+        try:
+            with open(self.path("fsimage", images[-1]), "rb") as file:
+                namespace = image.read_image(file, file.name)
+            segments = self._segments_after(namespace.txid)
+            for first in segments:
+                self._replay(first, namespace, is_last=first == segments[-1])
+        finally:
+            gc.enable()
+        self.durable_txid = namespace.txid
+        return namespace
+
+    def start_segment(self) -> None:
+        """Send edits to a new file from now on."""
+        self.close()
+        self._segment = SegmentWriter(self.path("edits", self.durable_txid + 1))
+
+    def append(self, edits: list[Edit]) -> None:
+        assert self._segment
+        self._segment.append(self.durable_txid + 1, edits)
+        self.durable_txid += len(edits)
+
+    def save_image(self, namespace: Namespace) -> None:
+        with stored.replacing(self.path("fsimage", namespace.txid)) as file:
+            image.write_image(namespace, file)
+        self.purge()
+
+    def purge(self) -> None:
+        """Keep the last two images, and the edits that the older one needs."""
+        images = self.txids("fsimage")
+        for txid in images[:-2]:
+            os.unlink(self.path("fsimage", txid))
+        for first in set(self.txids("edits")) - set(self._segments_after(images[-2:][0])):
+            os.unlink(self.path("edits", first))
+
+    def close(self) -> None:
+        if self._segment:
+            self._segment.close()
+        self._segment = None
+
+    def _segments_after(self, txid: int) -> list[int]:
+        segments = self.txids("edits")
+        start = max((first for first in segments if first <= txid + 1), default=0)
+        return [first for first in segments if first >= start]
+
+    def _replay(self, first: int, namespace: Namespace, *, is_last: bool) -> None:
+        path = self.path("edits", first)
+        if first > namespace.txid + 1:
+            raise FormatError(
+                f"edits {namespace.txid + 1} to {first - 1} are missing before {path}"
+            )
+        with open(path, "rb") as file:
+            segment = SegmentReader(file.read(), path)
+        for txid, edit in segment:
+            if txid > namespace.txid + 1:
+                raise FormatError(f"{path} skips from edit {namespace.txid} to {txid}")
+            if txid > namespace.txid:
+                namespace.apply(edit)
+        if segment.torn_at is not None:
+            if not is_last:
+                raise FormatError(f"{path} is damaged at byte {segment.torn_at}")
+            log.warning("dropping a torn last record at byte %d of %s", segment.torn_at, path)
+        if is_last:  # what we just read may never have been synced, yet we are about to serve it
+            with open(path, "r+b") as last:
+                if segment.torn_at is not None:
+                    last.truncate(segment.torn_at)
+                os.fsync(last.fileno())

@@ -1,0 +1,227 @@
+"""The messages and calls between clients, the NameNode and DataNodes."""
+
+import struct
+from typing import NamedTuple, Protocol
+
+from minihadoop.common.errors import MinihadoopError, TryAgain
+from minihadoop.common.rpc.wire import Bulk
+from minihadoop.fs.base import FileStatus
+
+LISTING_PAGE = 10_000
+
+
+class SafeMode(MinihadoopError):
+    """An administrator has made the file system read-only."""
+
+
+class StartingUp(TryAgain):
+    """The NameNode is still learning where the blocks are."""
+
+
+class LeaseLost(MinihadoopError):
+    """The file is no longer this writer's: it was deleted, or the writer fell silent."""
+
+
+class NoDataNode(MinihadoopError):
+    """No DataNode can take a block."""
+
+
+class WrongCluster(MinihadoopError):
+    """A DataNode's blocks belong to another NameNode."""
+
+
+class BadReplica(MinihadoopError):
+    """A replica is missing, stale or corrupt."""
+
+
+class BlockMissing(MinihadoopError):
+    """No replica of a block could be read."""
+
+
+class Node(NamedTuple):
+    name: str
+    address: str
+    rack: str
+
+
+class BlockState(NamedTuple):
+    """A block as committed, or a replica as stored."""
+
+    id: int
+    generation: int
+    length: int
+
+    def covers(self, block: "BlockState") -> bool:
+        return self.generation >= block.generation and self.length >= block.length
+
+
+class LocatedBlock(NamedTuple):
+    block: BlockState
+    nodes: list[Node]
+    corrupt: bool = False  # only damaged replicas are left; their intact chunks still serve
+
+
+class LocatedFile(NamedTuple):
+    status: FileStatus
+    blocks: list[LocatedBlock]
+    being_written: bool
+
+
+class Commit(NamedTuple):
+    """A writer's word that these nodes have synced this much of its last block."""
+
+    block: BlockState
+    nodes: list[str]
+
+
+class NewFile(NamedTuple):
+    owner: str
+    replication: int
+    block_size: int
+    overwrite: bool
+    parents: bool
+    permission: int = 0o644
+
+
+class Attributes(NamedTuple):
+    """What to change about a path; None leaves a field alone."""
+
+    replication: int | None = None
+    permission: int | None = None
+    owner: str | None = None
+    group: str | None = None
+    modified: int | None = None
+
+
+class Usage(NamedTuple):
+    capacity: int
+    used: int
+    remaining: int
+
+
+class NodeReport(NamedTuple):
+    node: Node
+    alive: bool
+    usage: Usage
+    blocks: int
+    silence: float
+    service: str  # in service, decommissioning or decommissioned
+
+
+class ClusterReport(NamedTuple):
+    safe_mode: bool
+    starting: bool  # in safe mode only until blocks are reported
+    nodes: list[NodeReport]
+    blocks: int
+    under_replicated: int
+    corrupt: int
+    missing: int
+
+
+class ClientProtocol(Protocol):
+    """`call` is a token that the client makes up. The NameNode remembers it, across restarts too,
+    so a repeated call succeeds without acting twice. `lease` names one opening of a file."""
+
+    def status(self, path: str) -> FileStatus: ...
+
+    def listdir(self, path: str, after: str) -> list[FileStatus]:
+        """The next `LISTING_PAGE` entries whose names follow `after`."""
+
+    def locate(self, path: str) -> LocatedFile: ...
+
+    def locate_block(self, block_id: int) -> LocatedBlock | None: ...
+
+    def mkdir(self, call: str, path: str, owner: str, parents: bool) -> None: ...
+
+    def rename(self, call: str, source: str, target: str, overwrite: bool) -> None: ...
+
+    def delete(self, call: str, path: str, recursive: bool) -> None: ...
+
+    def set_attributes(self, path: str, attributes: Attributes) -> None: ...
+
+    def create(self, lease: str, path: str, options: NewFile) -> float:
+        """Returns the seconds within which the lease must be renewed."""
+
+    def append(self, lease: str, path: str) -> tuple[float, LocatedFile]: ...
+
+    def add_block(self, lease: str, near: str, avoid: list[str]) -> LocatedBlock:
+        """A new last block and its pipeline. It replaces a last block that is still empty."""
+
+    def new_generation(self, lease: str) -> int: ...
+
+    def commit_block(self, lease: str, commit: Commit) -> None: ...
+
+    def close(self, lease: str, commit: Commit | None) -> None: ...
+
+    def renew(self, leases: list[str]) -> None: ...
+
+    def report(self) -> ClusterReport: ...
+
+
+# One replica in a block report: id, generation, length, condition.
+REPLICA = struct.Struct(">QQQB")
+INTACT, CORRUPT, GONE = range(3)
+
+
+class Copy(NamedTuple):
+    block: BlockState
+    sources: list[Node]
+
+
+class Delete(NamedTuple):
+    block_id: int
+    generation: int  # a replica newer than this has been reopened since, and must stay
+
+
+class Orders(NamedTuple):
+    """The NameNode never calls a DataNode. It answers heartbeats with work."""
+
+    copy: list[Copy]
+    delete: list[Delete]
+
+
+class DataNodeReports(Protocol):
+    def cluster_id(self) -> str: ...
+
+    def register(self, cluster_id: str, node: Node, usage: Usage, replicas: Bulk) -> None: ...
+
+    def heartbeat(self, name: str, usage: Usage, changes: bytes) -> Orders | None:
+        """None asks the node to register again."""
+
+
+class Packet(NamedTuple):
+    """Bytes for one block. A higher generation first cuts the replica back to `offset`."""
+
+    block_id: int
+    generation: int
+    offset: int
+    data: Bulk
+    checksums: bytes
+    sync: bool
+    last: bool
+
+
+class PipelineFault(NamedTuple):
+    node: str
+    reason: str
+
+
+class Chunks(NamedTuple):
+    data: Bulk
+    checksums: bytes
+
+
+class DataNodeProtocol(Protocol):
+    def write(self, packet: Packet, downstream: list[Node]) -> PipelineFault | None:
+        """Store the packet here and on every node downstream, or say which of those failed."""
+
+    def read(self, block: BlockState, offset: int, length: int) -> Chunks:
+        """Whole chunks, from `offset`, which must be the start of one."""
+
+    def verify(self, block_id: int) -> None:
+        """A reader's request to check a replica that gave it bad bytes."""
+
+
+def pipeline_timeout(timeout: float, downstream: int) -> float:
+    """Each node waits longer than the next, so that the blame lands on the one that stalled."""
+    return timeout * (1 + downstream / 4)

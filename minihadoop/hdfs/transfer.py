@@ -1,0 +1,99 @@
+"""A client's dealings with DataNodes: whom to prefer, and verified reads that fail over."""
+
+import time
+from collections import deque
+from collections.abc import Generator
+from contextlib import suppress
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import MinihadoopError, Unreachable, describe
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.client import Channel, Pending
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.hdfs import checksums
+from minihadoop.hdfs.protocol import (
+    BadReplica,
+    BlockMissing,
+    BlockState,
+    Chunks,
+    DataNodeProtocol,
+    Node,
+    pipeline_timeout,
+)
+
+PACKET = 1 << 20
+WINDOW = 8 << 20  # bytes in flight on one connection
+_GRUDGE = 30  # seconds for which a node that failed us is tried last
+
+
+class DataNodes:
+    def __init__(self, conf: Config, key: ClusterKey) -> None:
+        self.own_node = conf[keys.NODE_NAME]
+        self._key = key
+        self._timeout = conf[keys.DEAD_AFTER]
+        self._local_sockets = conf[keys.LOCAL_SOCKETS]
+        self._failed_at: dict[str, float] = {}
+
+    def channel(self, node: Node, downstream: int = 0) -> Channel:
+        peer = Peer("DataNode", node.address, self._key, self._local_sockets)
+        return Channel(peer, pipeline_timeout(self._timeout, downstream))
+
+    def read(
+        self, block: BlockState, nodes: list[Node], offset: int
+    ) -> Generator[memoryview, None, None]:
+        """The block from `offset` on, in verified pieces. A failing node hands over to the next."""
+        problems: dict[str, str] = {}
+        untried = self._by_preference(nodes)
+        while untried:
+            node, resumed_at = untried.pop(0), offset
+            try:
+                for piece in self._read_replica(block, node, offset):
+                    offset += len(piece)
+                    yield piece
+                return
+            except (MinihadoopError, OSError) as error:
+                problems[node.name] = describe(error)
+                if isinstance(error, Unreachable):
+                    self._failed_at[node.name] = time.monotonic()
+            if offset > resumed_at:  # a replica that was bad earlier may be good from here on
+                untried = [other for other in self._by_preference(nodes) if other != node]
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in problems.items())
+        raise BlockMissing(
+            f"blk_{block.id} has no good replica ({reasons or 'no live DataNode holds it'})"
+        )
+
+    def _by_preference(self, nodes: list[Node]) -> list[Node]:
+        recently = time.monotonic() - _GRUDGE
+        return sorted(
+            nodes,
+            key=lambda node: (
+                self._failed_at.get(node.name, recently) > recently,
+                node.name != self.own_node,
+            ),
+        )
+
+    def _read_replica(
+        self, block: BlockState, node: Node, offset: int
+    ) -> Generator[memoryview, None, None]:
+        """Reads ahead, further the longer the reader keeps going, so that a seek stays cheap."""
+        first = requested = offset - offset % checksums.CHUNK
+        in_flight: deque[tuple[int, int, Pending[Chunks]]] = deque()
+        with self.channel(node) as channel:
+            while offset < block.length:
+                consumed = offset - offset % checksums.CHUNK - first
+                size = min(max(consumed, 2 * checksums.CHUNK), PACKET)
+                while requested < min(block.length, offset + 1 + min(consumed, WINDOW)):
+                    call = channel.send(DataNodeProtocol.read, block, requested, size)
+                    in_flight.append((requested, min(size, block.length - requested), call))
+                    requested += size
+                start, wanted, call = in_flight.popleft()
+                chunks = channel.result(call)
+                intact = min(wanted, checksums.intact_length(chunks.data.data, chunks.checksums))
+                if start + intact > offset:
+                    yield memoryview(chunks.data.data)[offset - start : intact]
+                    offset = start + intact
+                if intact < wanted:
+                    with suppress(MinihadoopError):
+                        channel.call(DataNodeProtocol.verify, block.id)
+                    raise BadReplica(f"checksum error at byte {start + intact}")

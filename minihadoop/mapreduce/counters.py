@@ -1,0 +1,56 @@
+"""Counters, by group and name. The built-in ones carry Hadoop's display names."""
+
+from collections.abc import Iterable
+
+Counters = dict[str, dict[str, int]]
+
+FRAMEWORK = "Map-Reduce Framework"
+MAP_INPUT = "Map input records"
+MAP_OUTPUT = "Map output records"
+MAP_OUTPUT_BYTES = "Map output bytes"
+COMBINE_INPUT = "Combine input records"
+COMBINE_OUTPUT = "Combine output records"
+SPILLED = "Spilled Records"
+SHUFFLE_BYTES = "Reduce shuffle bytes"
+REDUCE_GROUPS = "Reduce input groups"
+REDUCE_INPUT = "Reduce input records"
+REDUCE_OUTPUT = "Reduce output records"
+
+JOB = "Job Counters"
+LAUNCHED = "Launched {} tasks"
+FAILED = "Failed {} tasks"
+KILLED = "Killed {} tasks"
+DATA_LOCAL = "Data-local map tasks"
+
+MAX_PER_TASK = 10_000
+
+
+def total(many: Iterable[Counters]) -> Counters:
+    result: Counters = {}
+    for counters in many:
+        add(result, counters)
+    return result
+
+
+def add(into: Counters, counters: Counters, sign: int = 1) -> None:
+    for group, values in counters.items():
+        sums = into.setdefault(group, {})
+        for name, value in values.items():
+            sums[name] = _wrapped(sums.get(name, 0) + sign * value)
+
+
+def _wrapped(value: int) -> int:
+    """Counters are signed 64-bit numbers, as in Hadoop."""
+    return (value + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def describe(counters: Counters) -> str:
+    """The block that Hadoop prints when a job ends."""
+    lines = [f"Counters: {sum(map(len, counters.values()))}"]
+    for group in sorted(counters, key=lambda group: (group != JOB, group != FRAMEWORK, group)):
+        values = counters[group].items()
+        lines.append(f"\t{group}")
+        lines += (
+            f"\t\t{name}={n}" for name, n in (values if group == FRAMEWORK else sorted(values))
+        )
+    return "\n".join(lines)

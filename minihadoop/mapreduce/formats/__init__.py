@@ -1,0 +1,1 @@
+"""How files become records (`splits`, `readers`), and records become files (`writers`)."""

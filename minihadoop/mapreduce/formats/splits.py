@@ -1,0 +1,82 @@
+"""Finds a job's input files, and cuts them into splits, one for each map task."""
+
+import bisect
+import errno
+from collections.abc import Iterator
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import UsageError
+from minihadoop.fs import FileStatus, FileSystem, Path, globs
+from minihadoop.fs.compression import is_compressed
+from minihadoop.mapreduce.formats.batch import Lines
+from minihadoop.mapreduce.formats.lines import line_blocks
+from minihadoop.mapreduce.protocol import Split
+
+MAX_SPLITS = 200_000
+_SLOP = 1.1  # the last split may be this much larger, rather than leave a sliver
+
+
+def input_files(pattern: Path, conf: Config) -> list[FileStatus]:
+    """What a file, folder or glob stands for. Names that start with `_` or `.` are skipped."""
+    matches = globs.expand(pattern.fs, pattern.path)
+    if [entry.path for entry in matches] != [pattern.path]:
+        matches = [entry for entry in matches if _is_visible(entry)]
+    if not matches:
+        raise OSError(errno.ENOENT, "Input path does not exist", str(pattern))
+    recursive = conf[keys.RECURSIVE_INPUT]
+    return [file for match in matches for file in _files_in(pattern.fs, match, recursive)]
+
+
+def _is_visible(entry: FileStatus) -> bool:
+    return not entry.name.startswith(("_", "."))
+
+
+def _files_in(fs: FileSystem, top: FileStatus, recursive: bool) -> Iterator[FileStatus]:
+    if not top.is_dir:
+        yield top
+        return
+    for entry in filter(_is_visible, fs.listdir(top.path)):
+        if entry.is_dir and not recursive:
+            reason = f"Not a file: set {keys.RECURSIVE_INPUT.name}=true to read folders in folders"
+            raise OSError(errno.EISDIR, reason, fs.prefix + entry.path)
+        yield from _files_in(fs, entry, recursive)
+
+
+def split_file(
+    fs: FileSystem, file: FileStatus, format: str, tag: str, goal: int, conf: Config
+) -> Iterator[Split]:
+    """`goal` is the size that would give the number of maps that the user hinted at."""
+    uri = fs.prefix + file.path
+    blocks = fs.block_locations(file.path) if file.length else []
+    offsets = [block.offset for block in blocks]
+    if format == "whole-file" or is_compressed(file.path):
+        cuts: Iterator[int] = iter(())
+    elif format == "n-lines":
+        cuts = _every_n_lines(Path(fs, file.path), conf)
+    else:
+        size = max(conf[keys.SPLIT_MIN], min(goal, conf[keys.SPLIT_MAX], file.block_size))
+        cuts = (at + size for at in range(0, file.length, size) if file.length - at > _SLOP * size)
+    start = 0
+    for count, end in enumerate(_ending_with(cuts, file.length)):
+        if count >= MAX_SPLITS:
+            raise UsageError(f"{uri} would make over {MAX_SPLITS} splits; make them larger")
+        middle = bisect.bisect_right(offsets, (start + end) // 2) - 1
+        yield Split(uri, start, end - start, format, tag, blocks[middle].nodes if blocks else [])
+        start = end
+
+
+def _ending_with(cuts: Iterator[int], length: int) -> Iterator[int]:
+    yield from cuts
+    yield length
+
+
+def _every_n_lines(path: Path, conf: Config) -> Iterator[int]:
+    """Each cut is the last byte of a line, so that the line after it falls to the next split."""
+    every, seen = conf[keys.LINES_PER_MAP], 0
+    with path.open() as file:
+        for block in line_blocks(file.read, 0, float("inf"), conf[keys.MAX_LINE], str(path)):
+            for offset in Lines(*block).keys:
+                if seen and seen % every == 0 and offset > 1:
+                    yield offset - 1
+                seen += 1

@@ -1,0 +1,106 @@
+"""The `inline` runner: every task in turn, in this process, where a debugger can follow it.
+
+This is MapReduce with the distribution left out, and a good place to start reading.
+"""
+
+import contextlib
+import itertools
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from minihadoop.common.config import Config
+from minihadoop.fs import locate
+from minihadoop.mapreduce import counters
+from minihadoop.mapreduce.commit import Staging
+from minihadoop.mapreduce.protocol import (
+    Assignment,
+    JobFailed,
+    JobState,
+    JobStatus,
+    MapOutput,
+    Phase,
+    Submission,
+    TrackerInfo,
+)
+from minihadoop.mapreduce.task.attempt import Attempt, JobFolder
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_HERE = "inline"
+
+
+class InlineBackend:
+    """Implements `JobClientProtocol`. A job has ended by the time `submit` returns."""
+
+    def __init__(self, conf: Config) -> None:
+        self._conf = conf
+        self._ids = (f"job_inline{os.urandom(4).hex()}_{n:04}" for n in itertools.count(1))
+        self._outcomes: dict[str, JobStatus | JobFailed] = {}
+
+    def call(self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **_: P.kwargs) -> R:
+        result: R = getattr(self, method.__name__)(*args)
+        return result
+
+    def new_job_id(self) -> str:
+        return next(self._ids)
+
+    def trackers(self) -> list[TrackerInfo]:
+        return [TrackerInfo(_HERE, _HERE, 1)]
+
+    def kill(self, job: str) -> None:
+        self._outcomes.setdefault(job, JobFailed(f"{job} was killed"))
+
+    def wait(self, job: str, seconds: float) -> JobStatus:
+        if isinstance(outcome := self._outcomes[job], JobFailed):
+            raise outcome
+        return outcome
+
+    def submit(self, job: str, submission: Submission) -> None:
+        spec, started = submission.spec, time.time()
+        maps = [
+            Assignment(job, Phase.MAP, at, 0, each, []) for at, each in enumerate(submission.splits)
+        ]
+        inputs = [MapOutput(each.attempt, _HERE) for each in maps]
+        reduces = [
+            Assignment(job, Phase.REDUCE, at, 0, None, inputs) for at in range(spec.reducers)
+        ]
+        staging = Staging(locate(spec.output, self._conf), job)
+        staging.prepare()
+        try:
+            with tempfile.TemporaryDirectory(prefix="minihadoop-inline-") as scratch:
+                JobFolder(scratch).unpack(spec)
+                totals = counters.total(
+                    [self._run(submission, each, JobFolder(scratch)) for each in maps + reduces]
+                )
+            staging.commit([each.attempt for each in maps + reduces])
+        except JobFailed as failure:
+            self._outcomes[job] = failure
+            return
+        finally:
+            staging.discard()
+        self._outcomes[job] = JobStatus(
+            job, spec.name, spec.user, JobState.SUCCEEDED, spec.maps, spec.reducers, 1,
+            float(spec.reducers > 0), totals, "", spec.output, started, time.time(),
+        )  # fmt: skip
+
+    def _run(
+        self, submission: Submission, task: Assignment, folder: JobFolder
+    ) -> counters.Counters:
+        spec = submission.spec
+        job_class: Any = sys.modules[spec.program.module]
+        for part in spec.program.name.split("."):
+            job_class = getattr(job_class, part)
+        attempt = Attempt(spec, task, Config(self._conf.settings() | spec.settings), folder, _HERE)
+        try:
+            with contextlib.chdir(folder.working_folder(task.attempt)):
+                attempt.run(job_class)
+        except (Exception, SystemExit) as error:
+            what = f"{task.job} ({spec.name}) failed: {task.phase} task {task.task} failed"
+            raise JobFailed(f"{what}\n{attempt.failure(error).message}") from error
+        launched = {counters.JOB: {counters.LAUNCHED.format(task.phase): 1}}
+        return attempt.report().counters | launched

@@ -1,0 +1,91 @@
+"""The class that users subclass."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from minihadoop.mapreduce.formats.batch import Batch
+from minihadoop.mapreduce.partitioning import hash_code
+from minihadoop.mapreduce.task.context import Task
+
+Pairs = Iterable[tuple[Any, Any]] | None
+Groups = Iterator[tuple[Any, Iterator[Any]]]
+
+
+class Job:
+    """A MapReduce job. Every task makes its own instance.
+
+        class WordCount(Job):
+            def map(self, offset, line, /):
+                for word in line.split():
+                    yield word, 1
+
+            def reduce(self, word, counts, /):
+                yield word, sum(counts)
+
+            combine = reduce
+
+    Keys are None, numbers, strings, bytes, or tuples of those, and sort in that order. Values may
+    also be lists, sets, dicts, dataclasses and numpy arrays; they are copied when yielded.
+    """
+
+    input_format = "lines"
+    output_format = "text"
+    named_outputs: dict[str, str] = {}  # the format of any that differs from `output_format`
+    reducers: int | None = None  # unless the submitter says otherwise; 0 means map-only
+    total_order = False  # partition by sampled key ranges, so that the parts in order are sorted
+    speculative = True  # turn off if a task has effects outside its output
+
+    task: Task  # the attempt that this instance is running in
+
+    _output_suffix = "-{phase}-{task:05}"
+
+    def setup(self) -> Pairs:
+        """Runs first in every task, map or reduce. It may yield pairs."""
+        return None
+
+    def cleanup(self) -> Pairs:
+        """Runs last in every task. It may yield pairs."""
+        return None
+
+    def map(self, key: Any, value: Any, /) -> Pairs:
+        yield key, value
+
+    def combine(self, key: Any, values: Iterator[Any], /) -> Pairs:
+        """Shrinks map output before the shuffle. It may run any number of times, or never."""
+        for value in values:
+            yield key, value
+
+    def reduce(self, key: Any, values: Iterator[Any], /) -> Pairs:
+        """Called in key order. `values` streams past once, in the order of the input."""
+        for value in values:
+            yield key, value
+
+    def group(self, key: Any) -> Any:
+        """For a secondary sort: the leading part of `key` that one `reduce` call covers."""
+        return key
+
+    def partition(self, key: Any, partitions: int) -> int:
+        """Which reducer gets `key`. The default agrees with Hadoop's `HashPartitioner`."""
+        return (hash_code(self.group(key)) & 0x7FFFFFFF) % partitions
+
+    # The batch level. Each method's default is the plain loop that it replaces.
+
+    def map_batch(self, batch: Batch, /) -> Pairs:
+        """Map a block of records at once."""
+        for key, value in zip(batch.keys, batch.values, strict=True):
+            yield from self.map(key, value) or ()
+
+    def map_split(self, batches: Iterator[Batch], /) -> Pairs:
+        """Take control of a whole map task."""
+        for batch in batches:
+            yield from self.map_batch(batch) or ()
+
+    def reduce_partition(self, groups: Groups, /) -> Pairs:
+        """Take control of a whole reduce task."""
+        for key, values in groups:
+            yield from self.reduce(key, values) or ()
+
+
+def overrides(job: Job, method: str) -> bool:
+    """Whether the user wrote this method. Where not, the engine takes a faster, equal path."""
+    return getattr(type(job), method) not in (getattr(Job, method), None)

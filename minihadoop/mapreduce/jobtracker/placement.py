@@ -1,0 +1,67 @@
+"""Which task should run where: near its data, away from where it failed, and beside stragglers."""
+
+import itertools
+from collections.abc import Collection, Mapping
+
+from minihadoop.mapreduce.jobtracker.jobs import Attempt, Job, Task, Tracker
+
+_LOOK_AT = 16  # trackers and tasks considered for one match, which keeps its cost flat
+
+
+def match(
+    job: Job, free: Mapping[str, Tracker], live: Collection[str]
+) -> tuple[Task, Tracker] | None:
+    """A waiting task of `job`, and a tracker with a free slot for it."""
+    stage = job.current_stage
+    tasks = list(itertools.islice(stage.waiting, _LOOK_AT))
+    if not tasks:
+        return None
+    trackers = sorted(itertools.islice(free.values(), _LOOK_AT + len(job.blacklist)), key=_load)
+    near_first = sorted((free[node] for node in tasks[0].nodes if node in free), key=_load)
+    candidates = itertools.chain(
+        ((tasks[0], tracker) for tracker in near_first),
+        (
+            (task, tracker)
+            for tracker in trackers
+            for task in itertools.islice(stage.waiting_near.get(tracker.name, ()), _LOOK_AT)
+        ),
+        itertools.product(tasks, trackers),
+    )
+    return next((pair for pair in candidates if _may_run(*pair, live)), None)
+
+
+def backup_for(
+    attempt: Attempt, free: Mapping[str, Tracker], live: Collection[str]
+) -> Tracker | None:
+    """Where to start a second attempt of a straggler: on another node, if there is one."""
+    for tracker in free.values():
+        elsewhere = tracker is not attempt.tracker or len(live) == 1
+        if elsewhere and _may_run(attempt.task, tracker, live):
+            return tracker
+    return None
+
+
+def is_straggler(attempt: Attempt, now: float) -> bool:
+    """True if it has stalled, or if a fresh attempt would likely finish well before it."""
+    task, job = attempt.task, attempt.task.job
+    stage, elapsed = job.stage_of(task), now - attempt.started
+    if not stage.speculative or len(task.running) > 1 or elapsed < job.speculation_delay:
+        return False
+    if now - attempt.last_active > job.speculation_delay:
+        return True
+    remaining = elapsed * (1 / max(attempt.report.progress, 0.01) - 1)
+    return stage.done > 0 and remaining > 2 * stage.time_spent / stage.done
+
+
+def _may_run(task: Task, tracker: Tracker, live: Collection[str]) -> bool:
+    """Nodes with a bad record are avoided only while there is some other node."""
+    for avoided in (task.job.blacklist.union(task.failed_on), task.job.blacklist):
+        if tracker.name not in avoided:
+            return True
+        if sum(name in live for name in avoided) < len(live):
+            return False
+    return True
+
+
+def _load(tracker: Tracker) -> float:
+    return len(tracker.running) / tracker.info.slots

@@ -1,0 +1,291 @@
+"""The JobTracker's decisions. Events come in as calls; what must be done gathers in `actions`.
+
+An attempt ends in one of three states, and only `_end` moves it there:
+
+    SUCCEEDED   it becomes the task's winner, and any twin is killed
+    FAILED      counts against the task and the node; the task waits again, or the job fails
+    KILLED      its node or a map's output was lost, or it is no longer wanted; counts for nothing
+"""
+
+import itertools
+import logging
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from minihadoop.mapreduce import counters
+from minihadoop.mapreduce.jobtracker import placement
+from minihadoop.mapreduce.jobtracker.jobs import Attempt, Job, Task, Tracker
+from minihadoop.mapreduce.protocol import (
+    Assignment,
+    AttemptRecord,
+    AttemptReport,
+    AttemptState,
+    JobState,
+    JobStatus,
+    MapOutput,
+    Phase,
+    TrackerInfo,
+    TrackerOrders,
+)
+
+MAX_LOST_OUTPUTS = 10  # times that reducers may fail to get one map's output
+
+log = logging.getLogger(__name__)
+
+
+class Launch(NamedTuple):
+    address: str
+    assignment: Assignment
+
+
+class Kill(NamedTuple):
+    address: str
+    attempt: str
+
+
+class Finish(NamedTuple):
+    """Commit the winners' output if the job succeeded; otherwise discard all of it."""
+
+    status: JobStatus
+    winners: list[str]
+    attempts: list[AttemptRecord]
+
+
+Action = Launch | Kill | Finish
+
+
+class Scheduler:
+    def __init__(self, dead_after: float, clock: Callable[[], float]) -> None:
+        self.jobs: dict[str, Job] = {}
+        self.trackers: dict[str, Tracker] = {}
+        self.actions: list[Action] = []
+        self._dead_after = dead_after
+        self._clock = clock
+        self._last_tick = clock()
+        self._free: OrderedDict[str, Tracker] = OrderedDict()  # least recently given work first
+        self._running: dict[str, Attempt] = {}
+
+    # Events
+
+    def submit(self, job: Job) -> None:
+        self.jobs[job.id] = job
+        self._finish_if_complete(job)
+        self._schedule()
+
+    def kill(self, job_id: str) -> None:
+        if job := self.jobs.get(job_id):
+            self._finish(job, JobState.KILLED, "it was killed")
+            self._schedule()
+
+    def register(self, info: TrackerInfo) -> None:
+        if old := self.trackers.get(info.name):
+            self._lose(old, "its TaskTracker started afresh")
+        self.trackers[info.name] = tracker = Tracker(info, self._clock())
+        self._update_free(tracker)
+        self._schedule()
+
+    def heartbeat(
+        self, name: str, reports: list[AttemptReport], jobs: list[str]
+    ) -> TrackerOrders | None:
+        if (tracker := self.trackers.get(name)) is None:
+            return None
+        tracker.last_heard, tracker.suspect = self._clock(), False
+        unwanted = []
+        for report in reports:
+            attempt = self._running.get(report.attempt)
+            if attempt is None or attempt.tracker is not tracker:
+                unwanted += [report.attempt] * (report.state is AttemptState.RUNNING)
+            elif report.state is AttemptState.RUNNING:
+                if report.activity != attempt.report.activity:
+                    attempt.last_active = self._clock()
+                attempt.report = report
+            else:
+                self._end(attempt, report)
+        self._update_free(tracker)
+        self._schedule()
+        retired, tracker.retired_jobs = tracker.retired_jobs, []
+        return TrackerOrders(unwanted, [job for job in jobs if job not in self.jobs], retired)
+
+    def launch_failed(self, attempt_id: str, reason: str) -> None:
+        if attempt := self._running.get(attempt_id):
+            attempt.tracker.suspect = True
+            self._stop(attempt, AttemptState.KILLED, reason)
+            self._schedule()
+
+    def tick(self) -> None:
+        now = self._clock()
+        # If we were paused ourselves, the silence is nobody else's fault.
+        paused, self._last_tick = now - self._last_tick > self._dead_after / 2, now
+        for tracker in list(self.trackers.values()):
+            if paused:
+                tracker.last_heard = now
+            elif now - tracker.last_heard > self._dead_after:
+                log.warning("%s is dead; its tasks will run elsewhere", tracker.name)
+                self._lose(tracker, "its TaskTracker fell silent")
+        for attempt in list(self._running.values()):
+            limit = attempt.task.job.timeout
+            if paused:
+                attempt.last_active = now
+            elif limit and now - attempt.last_active > limit and attempt.id in self._running:
+                reason = f"it made no progress for {limit:g} s (mapreduce.task.timeout)"
+                self._stop(attempt, AttemptState.FAILED, reason)
+        self._schedule()
+        self._speculate(now)
+
+    # Starting attempts
+
+    def _schedule(self) -> None:
+        """Fill free slots, each time from the job that has fewest: a fair share."""
+        while self._free:
+            for job in sorted(self.jobs.values(), key=lambda job: len(job.running)):
+                if pair := placement.match(job, self._free, self.trackers):
+                    self._launch(*pair)
+                    break
+            else:
+                return
+
+    def _speculate(self, now: float) -> None:
+        for attempt in list(self._running.values()):
+            job = attempt.task.job
+            has_input = attempt.task.phase is Phase.MAP or job.maps.is_complete
+            if not (self._free and has_input and placement.is_straggler(attempt, now)):
+                continue
+            if job.lost_outputs:
+                self._remake_lost_outputs(job)
+            elif tracker := placement.backup_for(attempt, self._free, self.trackers):
+                log.info("%s is straggling; starting a twin on %s", attempt.id, tracker.name)
+                self._launch(attempt.task, tracker)
+
+    def _launch(self, task: Task, tracker: Tracker) -> None:
+        job, attempt = task.job, Attempt(task, tracker, self._clock())
+        job.stage_of(task).dequeue(task)
+        task.launched += 1
+        task.running.append(attempt)
+        job.attempts[attempt.id] = self._running[attempt.id] = attempt
+        job.running.add(attempt)
+        tracker.running.add(attempt)
+        self._free.pop(tracker.name)
+        self._update_free(tracker)
+        job.count(counters.LAUNCHED.format(task.phase))
+        split, inputs = None, []
+        if task.phase is Phase.MAP:
+            split = job.splits[task.index]
+            if tracker.name in task.nodes:
+                job.count(counters.DATA_LOCAL)
+        else:
+            winners = (each.winner for each in job.maps.tasks)
+            inputs = [MapOutput(won.id, won.tracker.info.address) for won in winners if won]
+        assignment = Assignment(job.id, task.phase, task.index, attempt.number, split, inputs)
+        self.actions.append(Launch(tracker.info.address, assignment))
+
+    def _update_free(self, tracker: Tracker) -> None:
+        usable = self.trackers.get(tracker.name) is tracker and not tracker.suspect
+        if usable and len(tracker.running) < tracker.info.slots:
+            self._free[tracker.name] = tracker
+        elif self._free.get(tracker.name) is tracker:
+            del self._free[tracker.name]
+
+    # Ending attempts
+
+    def _stop(self, attempt: Attempt, state: AttemptState, reason: str) -> None:
+        self.actions.append(Kill(attempt.tracker.info.address, attempt.id))
+        self._end(attempt, AttemptReport(attempt.id, state, message=reason))
+
+    def _end(self, attempt: Attempt, report: AttemptReport) -> None:
+        task, job = attempt.task, attempt.task.job
+        attempt.report, attempt.finished = report._replace(counters={}), self._clock()
+        del self._running[attempt.id]
+        task.running.remove(attempt)
+        job.running.remove(attempt)
+        attempt.tracker.running.remove(attempt)
+        self._update_free(attempt.tracker)
+        if report.state is AttemptState.SUCCEEDED:
+            return self._succeed(attempt, report.counters)
+        log.info("%s %s: %s", attempt.id, report.state.lower(), report.message)
+        failed = report.state is AttemptState.FAILED
+        job.count((counters.FAILED if failed else counters.KILLED).format(task.phase))
+        if failed:
+            self._blame(attempt)
+        elif report.lost_map:
+            self._map_output_unavailable(job, report)
+        if job.id in self.jobs and not task.running and not task.winner:
+            job.stage_of(task).enqueue(task, first=True)
+        if job.reduces.waiting:
+            self._remake_lost_outputs(job)
+
+    def _succeed(self, attempt: Attempt, its_counters: counters.Counters) -> None:
+        task, job = attempt.task, attempt.task.job
+        task.winner = attempt
+        stage = job.stage_of(task)
+        stage.done += 1
+        stage.time_spent += attempt.finished - attempt.started
+        counters.add(job.counters, task.counters, sign=-1)  # of a run whose output was lost
+        counters.add(job.counters, its_counters)
+        task.counters = its_counters
+        if stage is not job.last_stage:
+            job.outputs_on.setdefault(attempt.tracker, set()).add(task)
+        for twin in list(task.running):
+            self._stop(twin, AttemptState.KILLED, f"{attempt.id} finished first")
+        self._finish_if_complete(job)
+
+    def _blame(self, attempt: Attempt) -> None:
+        task, job, node = attempt.task, attempt.task.job, attempt.tracker.name
+        task.failed_on.append(node)
+        job.failures_on[node] += 1
+        if job.failures_on[node] >= job.tracker_failure_limit:
+            job.blacklist.add(node)
+        if (times := len(task.failed_on)) >= job.stage_of(task).max_failures:
+            how_often = "once" if times == 1 else f"{times} times"
+            error = f"{task.phase} task {task.index} failed {how_often}, last as {attempt.id}"
+            self._finish(job, JobState.FAILED, f"{error}\n{attempt.report.message}")
+
+    # Losing map output
+
+    def _lose(self, tracker: Tracker, reason: str) -> None:
+        del self.trackers[tracker.name]
+        self._update_free(tracker)
+        for job in self.jobs.values():
+            self._lose_outputs(job, tracker)
+        for attempt in sorted(tracker.running, key=lambda attempt: attempt.id):
+            self._end(attempt, AttemptReport(attempt.id, AttemptState.KILLED, message=reason))
+
+    def _map_output_unavailable(self, job: Job, report: AttemptReport) -> None:
+        source = job.attempts.get(report.lost_map)
+        if source is None or source.task.winner is not source:
+            return
+        source.task.outputs_lost += 1
+        if source.task.outputs_lost >= MAX_LOST_OUTPUTS:
+            return self._finish(job, JobState.FAILED, f"reducers keep failing: {report.message}")
+        source.tracker.suspect = True
+        self._update_free(source.tracker)
+        self._lose_outputs(job, source.tracker)  # the rest of that node's would fail one by one
+
+    def _lose_outputs(self, job: Job, tracker: Tracker) -> None:
+        job.lost_outputs |= job.outputs_on.pop(tracker, set())
+        if job.reduces.waiting:
+            self._remake_lost_outputs(job)
+
+    def _remake_lost_outputs(self, job: Job) -> None:
+        for task in sorted(job.lost_outputs, key=lambda task: task.index):
+            task.winner = None
+            job.maps.done -= 1
+            job.maps.enqueue(task)
+        job.lost_outputs.clear()
+
+    # Ending jobs
+
+    def _finish_if_complete(self, job: Job) -> None:
+        if job.last_stage.is_complete:
+            self._finish(job, JobState.SUCCEEDED)
+
+    def _finish(self, job: Job, state: JobState, error: str = "") -> None:
+        del self.jobs[job.id]
+        for attempt in sorted(job.running, key=lambda attempt: attempt.id):
+            self._stop(attempt, AttemptState.KILLED, "its job has ended")
+        tasks = itertools.chain(job.maps.tasks, job.reduces.tasks)
+        winners = [task.winner.id for task in tasks if task.winner]
+        status = job.status(state, error, job.wall_time(self._clock()))
+        records = [attempt.record() for attempt in job.attempts.values()]
+        self.actions.append(Finish(status, winners, records))
+        log.info("%s %s", job.id, state.lower())

@@ -1,0 +1,233 @@
+"""The shell around the scheduler: it answers calls, and carries out the scheduler's actions."""
+
+import asyncio
+import errno
+import functools
+import itertools
+import logging
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from minihadoop.common import keys
+from minihadoop.common.background import Background, wait_for_event
+from minihadoop.common.config import Config
+from minihadoop.common.daemon import Daemon
+from minihadoop.common.errors import MinihadoopError, ProtocolError, TryAgain, Unreachable, describe
+from minihadoop.common.rpc.async_client import AsyncClient, Link
+from minihadoop.common.rpc.server import Server
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.fs import locate
+from minihadoop.mapreduce.commit import Staging
+from minihadoop.mapreduce.jobtracker.jobs import Job
+from minihadoop.mapreduce.jobtracker.scheduler import Finish, Kill, Launch, Scheduler
+from minihadoop.mapreduce.jobtracker.store import Accepted, JobStore
+from minihadoop.mapreduce.protocol import (
+    AttemptRecord,
+    AttemptReport,
+    JobClientProtocol,
+    JobSpec,
+    JobState,
+    JobStatus,
+    Submission,
+    TaskTrackerProtocol,
+    TrackerInfo,
+    TrackerOrders,
+    TrackerReports,
+    UnknownJob,
+)
+
+log = logging.getLogger(__name__)
+
+
+class JobTracker:
+    """Implements `JobClientProtocol` and `TrackerReports`. File systems are used from threads."""
+
+    def __init__(self, conf: Config, folder: str, connect: Callable[[str], Link], name: str):
+        self._conf = conf
+        self._connect = connect
+        self._ids = (f"job_{name}_{number:04}" for number in itertools.count(1))
+        self._scheduler = Scheduler(conf[keys.DEAD_AFTER], time.monotonic)
+        self._store = JobStore(folder)
+        self._unsettled: dict[str, Job] = {}  # running, or having their output committed
+        self._settled: dict[str, asyncio.Event] = {}
+        self._history: dict[str, JobStatus] = {}
+        self._admission = asyncio.Lock()
+        self._background = Background()
+        self._recover()
+
+    async def run(self) -> None:
+        while True:
+            self._scheduler.tick()
+            self._act()
+            await asyncio.sleep(self._conf[keys.HEARTBEAT] / 2)
+
+    # For clients
+
+    def new_job_id(self) -> str:
+        return next(self._ids)
+
+    async def submit(self, job: str, submission: Submission) -> None:
+        if not re.fullmatch(r"job_\w{1,60}", job):
+            raise ProtocolError(f"{job!r:.80} is not a job id")
+        output = submission.spec.output
+        async with self._admission:
+            if job in self._unsettled or job in self._history:
+                return
+            for other in self._unsettled.values():
+                if other.spec.output == output:
+                    raise OSError(errno.EEXIST, f"Output is being written by {other.id}", output)
+            accepted = Accepted(submission, time.time(), 0)
+            admitted = self._new_job(job, accepted)
+            await asyncio.to_thread(self._staging(output, job).prepare)
+            await asyncio.to_thread(self._store.save_job, job, accepted)
+            self._track(admitted)
+            self._scheduler.submit(admitted)
+        log.info("accepted %s (%s)", job, submission.spec.name)
+        self._act()
+
+    async def wait(self, job: str, seconds: float) -> JobStatus:
+        if job in self._settled and seconds > 0:
+            await wait_for_event(self._settled[job], seconds)
+        return self._status(job)
+
+    def kill(self, job: str) -> None:
+        self._status(job)
+        self._scheduler.kill(job)
+        self._act()
+
+    def jobs(self) -> list[JobStatus]:
+        return [self._status(job) for job in (*self._history, *self._unsettled)]
+
+    def attempts(self, job: str) -> list[AttemptRecord]:
+        if self._status(job).state is JobState.RUNNING:
+            return [attempt.record() for attempt in self._unsettled[job].attempts.values()]
+        return self._store.outcome(job).attempts
+
+    def trackers(self) -> list[TrackerInfo]:
+        return sorted(tracker.info for tracker in self._scheduler.trackers.values())
+
+    # For TaskTrackers
+
+    def register(self, tracker: TrackerInfo, logs: list[str]) -> list[str]:
+        log.info("%s registered with %d slots", tracker.name, tracker.slots)
+        self._scheduler.register(tracker)
+        self._act()
+        return [job for job in logs if job not in self._history and job not in self._unsettled]
+
+    def heartbeat(
+        self, name: str, reports: list[AttemptReport], jobs: list[str]
+    ) -> TrackerOrders | None:
+        orders = self._scheduler.heartbeat(name, reports, jobs)
+        self._act()
+        return orders
+
+    def job_spec(self, job: str) -> JobSpec:
+        if job not in self._unsettled:
+            raise UnknownJob(f"{job} has ended")
+        return self._unsettled[job].spec
+
+    # Actions
+
+    def _act(self) -> None:
+        actions, self._scheduler.actions = self._scheduler.actions, []
+        for action in actions:
+            match action:
+                case Launch():
+                    self._background.start(self._launch(action))
+                case Kill():
+                    self._background.start(self._kill(action))
+                case Finish():
+                    self._background.start(self._settle(action))
+
+    async def _launch(self, launch: Launch) -> None:
+        try:
+            await self._connect(launch.address).call(TaskTrackerProtocol.launch, launch.assignment)
+        except (MinihadoopError, OSError) as error:
+            self._scheduler.launch_failed(launch.assignment.attempt, describe(error))
+            self._act()
+
+    async def _kill(self, kill: Kill) -> None:
+        with suppress(MinihadoopError):  # then the reply to its next heartbeat tells it
+            await self._connect(kill.address).call(TaskTrackerProtocol.kill, kill.attempt)
+
+    async def _settle(self, outcome: Finish) -> None:
+        job = outcome.status.id
+        while True:
+            try:
+                self._history[job] = await asyncio.to_thread(self._commit_or_discard, outcome)
+                break
+            except (MinihadoopError, OSError) as error:
+                log.warning("cannot settle %s yet: %s", job, describe(error))
+                await asyncio.sleep(self._conf[keys.DEAD_AFTER] / 2)
+        del self._unsettled[job]
+        self._settled.pop(job).set()
+        while len(self._history) > self._conf[keys.HISTORY_SIZE]:
+            del self._history[oldest := next(iter(self._history))]
+            self._store.delete(oldest, "outcome")
+            for tracker in self._scheduler.trackers.values():
+                tracker.retired_jobs.append(oldest)
+
+    def _commit_or_discard(self, outcome: Finish) -> JobStatus:
+        status = outcome.status
+        staging = self._staging(status.output, status.id)
+        self._store.save_outcome(outcome)
+        if status.state is JobState.SUCCEEDED:
+            try:
+                staging.commit(outcome.winners)
+            except (Unreachable, TryAgain):
+                raise
+            except (MinihadoopError, OSError) as error:
+                reason = f"its output could not be committed: {describe(error)}"
+                status = status._replace(state=JobState.FAILED, error=reason)
+                self._store.save_outcome(outcome._replace(status=status))
+        if status.state is not JobState.SUCCEEDED:
+            with suppress(MinihadoopError, OSError):  # hidden leftovers beat a job that never ends
+                staging.discard()
+        self._store.delete(status.id, "job")
+        return status
+
+    def _recover(self) -> None:
+        ended, unsettled = self._store.ids("outcome"), self._store.ids("job")
+        self._history = {job: self._store.outcome(job).status for job in ended}
+        for job in unsettled:
+            accepted = self._store.job(job)
+            accepted = accepted._replace(restarts=accepted.restarts + 1)
+            self._track(recovered := self._new_job(job, accepted))
+            if self._history.pop(job, None):
+                self._scheduler.actions.append(self._store.outcome(job))
+            else:
+                log.info("running %s again", job)
+                self._store.save_job(job, accepted)
+                self._scheduler.submit(recovered)
+
+    def _new_job(self, job: str, accepted: Accepted) -> Job:
+        return Job(job, *accepted, epoch=time.time() - time.monotonic())
+
+    def _track(self, job: Job) -> None:
+        self._unsettled[job.id] = job
+        self._settled[job.id] = asyncio.Event()
+
+    def _status(self, job: str) -> JobStatus:
+        if job in self._unsettled:
+            return self._unsettled[job].status(JobState.RUNNING)
+        if job not in self._history:
+            raise UnknownJob(f"there is no job {job}; `minihadoop job -list all` shows them")
+        return self._history[job]
+
+    def _staging(self, output: str, job: str) -> Staging:
+        return Staging(locate(output, self._conf), job)
+
+
+async def serve(daemon: Daemon) -> None:
+    @functools.cache
+    def connect(address: str) -> Link:
+        return AsyncClient(Peer("TaskTracker", address, daemon.key), daemon.conf[keys.DEAD_AFTER])
+
+    tracker = JobTracker(daemon.conf, daemon.folder, connect, name=str(time.time_ns() // 10**6))
+    with Server(daemon.listening, daemon.key) as server:
+        server.serve(JobClientProtocol, tracker)
+        server.serve(TrackerReports, tracker)
+        daemon.ready()
+        await tracker.run()

@@ -1,0 +1,71 @@
+"""Hadoop's hash of a key, which unlike Python's is the same in every process."""
+
+import struct
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from minihadoop.mapreduce.ordering import BadKey
+
+_MASK = 0xFFFFFFFF
+_STEP = 4096
+
+
+def hash_bytes(data: bytes, start: int = 1) -> int:
+    """`Text.hashCode`, as an unsigned number."""
+    for byte in memoryview(data).cast("b"):
+        start = (31 * start + byte) & _MASK
+    return start
+
+
+def hash_code(key: Any) -> int:
+    """Strings and bytes hash like `Text`, whole numbers like `LongWritable`, other numbers like
+    `DoubleWritable`, and tuples like Java's lists. Equal keys, such as 1 and 1.0, hash alike."""
+    if isinstance(key, str):
+        return hash_bytes(key.encode("utf-8", "surrogateescape"))
+    if isinstance(key, int) or (isinstance(key, float) and key.is_integer()):
+        return int(key) & _MASK
+    if isinstance(key, tuple):
+        code = 1
+        for item in key:
+            code = (31 * code + hash_code(item)) & _MASK
+        return code
+    if isinstance(key, bytes):
+        return hash_bytes(key)
+    if isinstance(key, float):
+        return int.from_bytes(struct.pack(">d", key)[4:])
+    if key is None:
+        return 0
+    if type(key).__module__ == "numpy":
+        return hash_code(key.item())
+    raise BadKey(key)
+
+
+def hash_partitions(keys: Sequence[Any], partitions: int) -> list[int]:
+    """The default partition of each key. Strings are hashed with numpy, if that repays loading."""
+    worthwhile = len(keys) > (100 if "numpy" in sys.modules else 100_000)
+    if not worthwhile or set(map(type, keys)) != {str}:
+        return [(hash_code(key) & 0x7FFFFFFF) % partitions for key in keys]
+    found: list[int] = []
+    for start in range(0, len(keys), _STEP):
+        found += _string_partitions(keys[start : start + _STEP], partitions)
+    return found
+
+
+def _string_partitions(keys: Sequence[str], partitions: int) -> list[int]:
+    """The hash is a polynomial in 31. With a byte 1 before each key, it has no other term."""
+    import numpy as np
+
+    text = "\1" + "\1".join(keys)
+    if len(text) > 1 << 20:  # the arrays below take twenty times that
+        return [(hash_code(key) & 0x7FFFFFFF) % partitions for key in keys]
+    data = np.frombuffer(text.encode("utf-8", "surrogateescape"), np.int8)
+    encoded = keys if text.isascii() else [key.encode("utf-8", "surrogateescape") for key in keys]
+    lengths = np.fromiter(map(len, encoded), np.int64, len(keys)) + 1
+    ends = np.cumsum(lengths)
+    powers = np.full(lengths.max(), 31, np.uint32)
+    powers[0] = 1
+    exponents = np.repeat(ends - 1, lengths) - np.arange(len(data))
+    terms = data.astype(np.uint32) * np.cumprod(powers, dtype=np.uint32)[exponents]
+    codes = np.add.reduceat(terms, ends - lengths, dtype=np.uint32)
+    return list(((codes & 0x7FFFFFFF) % partitions).tolist())

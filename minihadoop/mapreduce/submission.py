@@ -1,0 +1,117 @@
+"""Turns a job class and its arguments into a `Submission`, refusing at once what cannot work."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from minihadoop.common import keys, programs, values
+from minihadoop.common.config import Config
+from minihadoop.common.errors import UsageError
+from minihadoop.fs import Path, locate
+from minihadoop.fs.local import user_name
+from minihadoop.mapreduce.formats.readers import INPUT_FORMATS
+from minihadoop.mapreduce.formats.splits import MAX_SPLITS, input_files, split_file
+from minihadoop.mapreduce.formats.writers import OUTPUT_FORMATS
+from minihadoop.mapreduce.job import Job
+from minihadoop.mapreduce.protocol import JobSpec, Split
+
+Location = str | os.PathLike[str] | Path
+
+MAX_SHIPPED = 32 << 20
+MAX_REDUCERS = 10_000
+PRELOADABLE = ("numpy", "aiohttp", "lxml.etree")
+_LARGE_INPUT = 16 << 20
+
+
+class Input(NamedTuple):
+    """A file, folder or glob, with its own format and a tag that map sees as `task.input_tag`."""
+
+    path: Location
+    format: str | None = None
+    tag: str = ""
+
+
+def plan_splits(job: type[Job], inputs: Iterable[Input], conf: Config, default: str) -> list[Split]:
+    files = []
+    for location, format, tag in inputs:
+        path, format = locate(location, conf, default=default), format or job.input_format
+        _check_format("input", format, INPUT_FORMATS)
+        files += [(path.fs, file, format, tag) for file in input_files(path, conf)]
+    goal = sum(entry[1].length for entry in files) // conf[keys.MAPS_HINT]
+    splits: list[Split] = []
+    for entry in files:
+        splits += split_file(*entry, goal, conf)
+        if len(splits) > MAX_SPLITS:
+            raise UsageError(f"a job may have at most {MAX_SPLITS} splits")
+    return splits
+
+
+def describe_job(
+    job: type[Job],
+    splits: list[Split],
+    output: Path,
+    conf: Config,
+    params: Mapping[str, Any],
+    args: Sequence[str],
+    files: Iterable[Location],
+) -> JobSpec:
+    for format in (job.output_format, *job.named_outputs.values()):
+        _check_format("output", format, OUTPUT_FORMATS)
+    if job.reducers is not None and keys.REDUCERS.name not in conf.settings():
+        conf = conf.updated({keys.REDUCERS.name: job.reducers})
+    if not job.speculative:
+        conf = conf.updated({keys.MAP_SPECULATION.name: False, keys.REDUCE_SPECULATION.name: False})
+    if (reducers := conf[keys.REDUCERS]) > MAX_REDUCERS:
+        raise UsageError(f"a job may have at most {MAX_REDUCERS} reducers")
+    libraries = [name for name in PRELOADABLE if name in sys.modules]
+    if reducers > 1 and sum(split.length for split in splits) > _LARGE_INPUT:
+        libraries.append("numpy")  # for hashing keys
+    return JobSpec(
+        name=conf[keys.JOB_NAME] or job.__name__,
+        user=user_name(),
+        program=programs.package(job),
+        files=_side_files(files, conf),
+        settings=conf.settings(portable=True),
+        params=values.encode(dict(params)),
+        args=list(args),
+        output=str(output),
+        maps=len(splits),
+        reducers=reducers,
+        libraries=libraries,
+    )
+
+
+def _check_format(role: str, format: str, known: Sequence[str]) -> None:
+    if format not in known:
+        raise UsageError(f"{format!r} is not an {role} format; use one of: {', '.join(known)}")
+
+
+def _side_files(locations: Iterable[Location], conf: Config) -> dict[str, bytes]:
+    """By the name that tasks see: the file's own, or what follows a `#`. Folders go whole."""
+    shipped: dict[str, bytes] = {}
+    waiting = []
+    for location in locations:
+        path, name = locate(location, conf), ""
+        if "#" in path.name and not path.exists():
+            stem, _, name = path.name.rpartition("#")
+            path = path.parent / stem
+        if not path.exists():
+            raise OSError(errno.ENOENT, "Side file does not exist", str(path))
+        waiting.append((path, name or path.name))
+    room = MAX_SHIPPED
+    while waiting:
+        path, name = waiting.pop()
+        if (status := path.status()).is_dir:
+            waiting += [(entry, f"{name}/{entry.name}") for entry in path.listdir()]
+            continue
+        if (room := room - status.length) < 0:
+            raise UsageError(
+                f"with {path}, side files pass {MAX_SHIPPED >> 20} MiB; put large data in the "
+                "DFS and open it from the task"
+            )
+        content = path.read_bytes()
+        if shipped.setdefault(name, content) != content:
+            raise UsageError(f"two side files are called {name}; rename one with FILE#NAME")
+    return shipped

@@ -1,0 +1,100 @@
+"""`self.task`: what a job's code can know and do in the attempt that runs it."""
+
+import operator
+import re
+from typing import Any
+
+from minihadoop.common import keys, values
+from minihadoop.common.config import Config
+from minihadoop.common.errors import MinihadoopError, UsageError
+from minihadoop.fs import Path, Writer
+from minihadoop.mapreduce import counters
+from minihadoop.mapreduce.formats.writers import PairWriter, RecordWriter, TextWriter
+from minihadoop.mapreduce.protocol import Assignment, JobSpec, Phase
+
+MAX_STATUS = 512
+
+
+class Task:
+    def __init__(self, spec: JobSpec, assignment: Assignment, conf: Config, outputs: "Outputs"):
+        split = assignment.split
+        self.conf = conf
+        self.params: dict[str, Any] = values.decode(spec.params)
+        self.args = spec.args  # the command line's ARGS
+        self.is_map = assignment.phase is Phase.MAP
+        self.index = assignment.task  # for a reduce task, its partition
+        self.reducers = spec.reducers
+        self.attempt = assignment.number  # 0 unless this task has been started before
+        self.attempt_id = assignment.attempt
+        self.input_file = split.uri if split else ""
+        self.input_tag = split.tag if split else ""
+        self.counters: counters.Counters = {}
+        self.status = ""
+        self._outputs = outputs
+        self._split = split
+        self._activity = 0
+
+    def count(self, name: str, amount: int = 1, group: str = "User") -> None:
+        """Add to a counter. Only the attempts whose output is kept count toward the job's total."""
+        self._activity += 1
+        try:
+            self.counters[group][name] += operator.index(amount)
+        except KeyError:
+            if not isinstance(name, str) or not isinstance(group, str):
+                raise TypeError("a counter's name and group must be strings") from None
+            if sum(map(len, self.counters.values())) >= counters.MAX_PER_TASK:
+                raise MinihadoopError(f"over {counters.MAX_PER_TASK} counters in a task") from None
+            self.counters.setdefault(group, {})[name] = operator.index(amount)
+
+    def set_status(self, text: str) -> None:
+        """Say what the task is doing. This also counts as progress, and holds off the time-out."""
+        self._activity += 1
+        self.status = str(text)[:MAX_STATUS]
+
+    def write(self, name: str, key: Any, value: Any) -> None:
+        """Add a pair to a named output: the file `NAME-r-00003` beside `part-r-00003`."""
+        self._activity += 1
+        self._outputs.named(name).write_pairs(((key, value),))
+
+    def create_file(self, name: str) -> Writer:
+        """A file of any format, which joins the job's output if this attempt is the one kept."""
+        return self._outputs.create(name)
+
+
+class Outputs:
+    """The files of one attempt, in its own staging folder."""
+
+    def __init__(self, folder: Path, conf: Config) -> None:
+        self.formats: dict[str, str] = {}  # by name; the default is under "part"
+        self.suffix = ""
+        self.folder = folder
+        self._conf = conf
+        self._files: list[Writer] = []
+        self._writers: dict[str, PairWriter] = {}
+
+    def named(self, name: str) -> PairWriter:
+        if name not in self._writers:
+            file = self.create(name + self.suffix)
+            if self.formats.get(name, self.formats["part"]) == "records":
+                self._writers[name] = RecordWriter(file)
+            else:
+                self._writers[name] = TextWriter(file, self._conf[keys.OUTPUT_SEPARATOR])
+        return self._writers[name]
+
+    def create(self, name: str) -> Writer:
+        if not re.fullmatch(r"\w[\w.+=-]*", name):
+            raise UsageError(f"{name!r} cannot name an output; use letters, digits and . _ + = -")
+        if not self._files:
+            self.folder.mkdir(parents=False)
+        self._files.append((self.folder / name).create(parents=False))
+        return self._files[-1]
+
+    def close(self) -> None:
+        for writer in self._writers.values():
+            writer.close()
+        for file in self._files:
+            file.close()
+
+    def abandon(self) -> None:
+        for file in self._files:
+            file.abandon()

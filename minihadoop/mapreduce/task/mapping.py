@@ -1,0 +1,129 @@
+"""A map task: read a split, call the job, and collect what it yields."""
+
+import bisect
+import functools
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from operator import length_hint
+from typing import Any
+
+from minihadoop.common import keys, values
+from minihadoop.common.errors import MinihadoopError
+from minihadoop.mapreduce import counters
+from minihadoop.mapreduce.formats.batch import Batch
+from minihadoop.mapreduce.formats.readers import SplitReader
+from minihadoop.mapreduce.job import Groups, Job, overrides
+from minihadoop.mapreduce.ordering import sort_key
+from minihadoop.mapreduce.partitioning import hash_partitions
+from minihadoop.mapreduce.protocol import JobSpec, Split
+from minihadoop.mapreduce.task.collector import Collector, CombiningCollector, Pair
+from minihadoop.mapreduce.task.context import Outputs
+from minihadoop.mapreduce.task.spill import SpillFile
+
+_SAMPLED_KEYS = 2000
+
+
+class MapTask:
+    def __init__(self, job: Job, spec: JobSpec, split: Split, outputs: Outputs, folder: str):
+        self._job = job
+        self._spec = spec
+        self._split = split
+        self._outputs = outputs
+        self._folder = folder
+        self._reader = SplitReader(split, job.task.conf)
+        self._batch: Batch | None = None
+        self._unread: Iterator[Any] | None = None  # of that batch, when mapping record by record
+        self._collector: Collector | CombiningCollector | None = None
+        self._count = functools.partial(job.task.count, group=counters.FRAMEWORK)
+
+    @property
+    def progress(self) -> float:
+        return self._reader.progress
+
+    @property
+    def activity(self) -> object:
+        return length_hint(self._unread or ()), self._collector and self._collector.collected
+
+    def whereabouts(self) -> str:
+        if self._batch is None:
+            return f"on {self._split.uri}"
+        if self._unread is None:
+            return f"on {self._split.uri}, in the batch at offset {self._batch.offset}"
+        current = max(0, len(self._batch) - length_hint(self._unread) - 1)
+        return f"on {self._split.uri} at offset {self._batch.offset_of(current)}"
+
+    def run(self) -> None:
+        self._count(counters.MAP_INPUT, 0)
+        pairs = itertools.chain.from_iterable(self._stages())
+        if self._spec.sampling:
+            sample = (self._job.group(key) for key, _ in itertools.islice(pairs, _SAMPLED_KEYS))
+            self._outputs.named("part").write_pairs((key, None) for key in sample)
+        elif self._spec.reducers == 0:
+            writer = self._outputs.named("part")
+            writer.write_pairs(pairs)
+            self._count(counters.MAP_OUTPUT, writer.count)
+        else:
+            self._collect(pairs)
+
+    def _stages(self) -> Iterator[Iterable[Pair]]:
+        job = self._job
+        yield job.setup() or ()
+        if overrides(job, "map_split"):
+            yield job.map_split(self._batches()) or ()
+        else:
+            for batch in self._batches():
+                if overrides(job, "map_batch"):
+                    yield job.map_batch(batch) or ()
+                else:
+                    self._unread = iter(batch.keys)
+                    calls = map(job.map, self._unread, batch.values)
+                    yield itertools.chain.from_iterable(filter(None, calls))
+        self._batch = None
+        yield job.cleanup() or ()
+
+    def _batches(self) -> Iterator[Batch]:
+        for batch in self._reader:
+            self._batch = batch
+            self._count(counters.MAP_INPUT, len(batch))
+            yield batch
+            self._batch = None
+
+    def _collect(self, pairs: Iterator[Pair]) -> None:
+        job, conf = self._job, self._job.task.conf
+        output = SpillFile(self._folder, self._spec.reducers, self._partitions)
+        if overrides(job, "combine") and conf[keys.USE_COMBINER]:
+            self._collector = CombiningCollector(output, conf[keys.SORT_MEMORY], self._combine)
+        else:
+            self._collector = Collector(output, conf[keys.SORT_MEMORY])
+        self._collector.collect(pairs)
+        output.finish()
+        self._count(counters.MAP_OUTPUT, self._collector.collected)
+        self._count(counters.MAP_OUTPUT_BYTES, output.size)
+        self._count(counters.COMBINE_INPUT, getattr(self._collector, "combine_input", 0))
+        self._count(counters.COMBINE_OUTPUT, getattr(self._collector, "combine_output", 0))
+        self._count(counters.SPILLED, output.records)
+
+    def _combine(self, groups: Groups) -> Iterable[Pair]:
+        calls = itertools.starmap(self._job.combine, groups)
+        return itertools.chain.from_iterable(filter(None, calls))
+
+    def _partitions(self, column: Sequence[Any]) -> list[int]:
+        job, count = self._job, self._spec.reducers
+        if overrides(job, "partition"):
+            return [_checked(job.partition(key, count), key, count) for key in column]
+        if overrides(job, "group"):
+            column = list(map(job.group, column))
+        if not self._spec.boundaries:
+            return hash_partitions(column, count)
+        boundaries = list(map(sort_key, values.decode(self._spec.boundaries)))
+        return list(map(functools.partial(bisect.bisect, boundaries), map(sort_key, column)))
+
+
+def _checked(partition: Any, key: Any, count: int) -> int:
+    if not (hasattr(partition, "__index__") and 0 <= partition < count):
+        raise MinihadoopError(
+            f"partition() returned {partition!r:.40} for the key {key!r:.60}; "
+            f"it must return a whole number from 0 to {count - 1}"
+        )
+    return operator.index(partition)

@@ -1,0 +1,51 @@
+"""Sorted runs on a node's own disk: frames of `[keys, values]`, read a block at a time."""
+
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from minihadoop.common import framing, values
+from minihadoop.common.errors import FormatError, MinihadoopError
+
+Block = tuple[list[Any], list[Any]]
+
+BLOCK_MEMORY = 192 << 10  # what a block should weigh once decoded; a merge holds two for each run
+
+
+class MapOutputLost(MinihadoopError):
+    """A reducer cannot get a map's output. It is the map that must run again."""
+
+    attempt = ""
+
+    @classmethod
+    def of(cls, attempt: str, reason: str) -> "MapOutputLost":
+        error = cls(f"cannot get the output of {attempt}: {reason}")
+        error.attempt = attempt
+        return error
+
+
+class Run(NamedTuple):
+    path: str
+    offset: int
+    length: int
+    origin: str = ""  # the map attempt that wrote it
+
+
+def write_block(file: IO[bytes], keys: list[Any], items: list[Any]) -> None:
+    file.write(framing.frame(values.encode([keys, items])))
+
+
+def read_run(run: Run) -> Iterator[tuple[Block, int]]:
+    """Each block, and the bytes that it took. The file is open only while one is being read."""
+    offset = run.offset
+    while offset < run.offset + run.length:
+        with open(run.path, "rb", buffering=0) as file:
+            file.seek(offset)
+            try:
+                body = framing.read_frame(file, run.path)
+                if body is None:
+                    raise FormatError(f"{run.path} is cut short")
+            except FormatError as error:
+                raise (MapOutputLost.of(run.origin, str(error)) if run.origin else error) from None
+        offset += framing.OVERHEAD + len(body)
+        keys, items = values.decode(body)
+        yield (keys, items), framing.OVERHEAD + len(body)

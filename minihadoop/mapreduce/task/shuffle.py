@@ -1,0 +1,85 @@
+"""Copies one partition of every map's output to the reducer's own disk."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from typing import IO
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import MinihadoopError, describe
+from minihadoop.common.rpc.client import Channel, Pending, cluster_key
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.common.rpc.wire import Buffer, Bulk
+from minihadoop.mapreduce.protocol import Assignment, Extent, MapOutput, TaskTrackerProtocol
+from minihadoop.mapreduce.task import spill
+from minihadoop.mapreduce.task.runs import MapOutputLost, Run
+
+_PIECE = 1 << 20
+_PIECES_IN_FLIGHT = 4
+
+
+class Shuffle:
+    def __init__(self, assignment: Assignment, conf: Config, job_dir: str, address: str) -> None:
+        self.progress = 0.0
+        self.size = 0
+        self._assignment = assignment
+        self._conf = conf
+        self._job_dir = job_dir
+        self._own_address = address
+
+    def fetch(self, scratch: str) -> list[Run]:
+        """The partition's sorted runs, in the order of the input."""
+        runs: list[Run] = []
+        outputs = self._assignment.map_outputs
+        with open(os.path.join(scratch, "shuffled"), "wb") as file:
+            for done, output in enumerate(outputs, start=1):
+                runs += self._copy(output, file)
+                self.progress = done / len(outputs)
+        return runs
+
+    def _copy(self, output: MapOutput, file: IO[bytes]) -> list[Run]:
+        runs, offset, extents = [], self.size, list[Extent]()
+        for piece in self._read(output, extents):
+            self.size += file.write(piece)
+        for extent in extents:
+            runs.append(Run(file.name, offset, extent.length, output.attempt))
+            offset += extent.length
+        if offset != self.size:
+            raise MapOutputLost.of(output.attempt, "it is cut short")
+        return runs
+
+    def _read(self, output: MapOutput, extents: list[Extent]) -> Iterator[Buffer]:
+        """Yields the bytes, and fills in `extents`. Any failure here is the map side's."""
+        try:
+            if output.address == self._own_address:
+                folder = os.path.join(self._job_dir, output.attempt)
+                extents += spill.read_index(folder, self._assignment.task)
+                yield from (spill.read_extent(folder, piece) for piece in _pieces(extents))
+            else:
+                yield from self._download(output, extents)
+        except (MinihadoopError, OSError) as error:
+            raise MapOutputLost.of(output.attempt, describe(error)) from None
+
+    def _download(self, output: MapOutput, extents: list[Extent]) -> Iterator[Buffer]:
+        conf, job, partition = self._conf, self._assignment.job, self._assignment.task
+        peer = Peer("TaskTracker", output.address, cluster_key(conf), conf[keys.LOCAL_SOCKETS])
+        with Channel(peer, conf[keys.DEAD_AFTER]) as channel:
+            extents += channel.call(
+                TaskTrackerProtocol.map_output_runs, job, output.attempt, partition
+            )
+            calls: deque[Pending[Bulk]] = deque()
+            for piece in _pieces(extents):
+                calls.append(
+                    channel.send(TaskTrackerProtocol.read_map_output, job, output.attempt, piece)
+                )
+                if len(calls) == _PIECES_IN_FLIGHT:
+                    yield channel.result(calls.popleft()).data
+            for call in calls:
+                yield channel.result(call).data
+
+
+def _pieces(extents: list[Extent]) -> Iterator[Extent]:
+    for offset, length in extents:
+        for start in range(0, length, _PIECE):
+            yield Extent(offset + start, min(_PIECE, length - start))

@@ -1,0 +1,72 @@
+"""A map task's output file: for every spill, one sorted run per partition, and an index of them."""
+
+import operator
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from minihadoop.common import schema
+from minihadoop.mapreduce.ordering import sorted_positions
+from minihadoop.mapreduce.protocol import Extent
+from minihadoop.mapreduce.task.runs import BLOCK_MEMORY, write_block
+
+DATA_FILE = "output"
+INDEX_FILE = "index"
+
+Partitioner = Callable[[Sequence[Any]], list[int]]
+
+
+class SpillFile:
+    def __init__(self, folder: str, partitions: int, partitioner: Partitioner) -> None:
+        self.records = 0
+        self.size = 0
+        self._folder = folder
+        self._partitioner = partitioner
+        self._index: list[list[Extent]] = [[] for _ in range(partitions)]
+        open(os.path.join(folder, DATA_FILE), "wb").close()
+
+    def spill(self, keys: list[Any], items: list[Any], memory: int) -> None:
+        """Partition, sort and write pairs that take about `memory` bytes."""
+        if not keys:
+            return
+        per_block = max(1, BLOCK_MEMORY * len(keys) // max(1, memory))
+        with open(os.path.join(self._folder, DATA_FILE), "ab") as file:
+            for runs, positions in zip(self._index, self._by_partition(keys), strict=True):
+                for start in range(0, len(positions), per_block):
+                    chosen = positions[start : start + per_block]
+                    write_block(file, gather(keys, chosen), gather(items, chosen))
+                if positions:
+                    runs.append(Extent(self.size, file.tell() - self.size))
+                    self.size = file.tell()
+        self.records += len(keys)
+
+    def finish(self) -> None:
+        # No sync: map output that a crash takes is simply made again.
+        with open(os.path.join(self._folder, INDEX_FILE), "wb") as file:
+            file.write(schema.pack(self._index))
+
+    def _by_partition(self, keys: list[Any]) -> list[list[int]]:
+        order = sorted_positions(keys)
+        if len(self._index) == 1:
+            return [order]
+        buckets: list[list[int]] = [[] for _ in self._index]
+        partitions = self._partitioner(keys)
+        for position in order:
+            buckets[partitions[position]].append(position)
+        return buckets
+
+
+def gather(column: list[Any], positions: list[int]) -> list[Any]:
+    if len(positions) < 2:
+        return [column[position] for position in positions]
+    return list(operator.itemgetter(*positions)(column))
+
+
+def read_index(folder: str, partition: int) -> list[Extent]:
+    with open(os.path.join(folder, INDEX_FILE), "rb") as file:
+        return schema.decode(list[Extent], schema.unpack(list, file.read())[partition])
+
+
+def read_extent(folder: str, extent: Extent) -> bytes:
+    with open(os.path.join(folder, DATA_FILE), "rb") as file:
+        return os.pread(file.fileno(), extent.length, extent.offset)
