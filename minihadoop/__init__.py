@@ -7,6 +7,7 @@ The public API is what `minihadoop`, `minihadoop.fs`, `minihadoop.mapreduce` and
 from minihadoop.common.cli import CommandParser, run_command
 from minihadoop.common.config import Config
 from minihadoop.common.errors import FormatError, MinihadoopError, ProgramError, UsageError
+from minihadoop.common.progress import ProgressLine
 
 __version__ = "0.1.0"
 
@@ -16,6 +17,7 @@ __all__ = [
     "FormatError",
     "MinihadoopError",
     "ProgramError",
+    "ProgressLine",
     "UsageError",
     "run_command",
 ]

@@ -239,7 +239,7 @@ class Cluster:
         for slot in slots:
             with suppress(MinihadoopError, OSError, KeyError):
                 key = ClusterKey.read(self._home.key_file)
-                os.unlink(sockets.local_path(slot.record()["address"], key) or "")
+                sockets.remove_local_socket(slot.record()["address"], key)
 
 
 def _wait_until_serving(starting: dict[int, Slot]) -> None:

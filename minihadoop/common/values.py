@@ -50,11 +50,11 @@ def encode(value: object) -> bytes:
     return data
 
 
-def decode(data: bytes | memoryview) -> Any:
+def decode(data: bytes | bytearray | memoryview, *, keep_frozen: bool = False) -> Any:
     return msgpack.unpackb(
         data,
         list_hook=_from_plain,
-        ext_hook=_extension,
+        ext_hook=_frozen_or_tag if keep_frozen else _thawed_or_tag,
         strict_map_key=False,
         unicode_errors="surrogateescape",
     )
@@ -119,7 +119,11 @@ def _field_names(kind: type) -> list[str]:
     return [field.name for field in sys.modules["dataclasses"].fields(kind)]
 
 
-def _extension(code: int, data: bytes) -> Any:
+def _frozen_or_tag(code: int, data: bytes) -> Any:
+    return Frozen(data) if code == _THAW else _Tag(code)
+
+
+def _thawed_or_tag(code: int, data: bytes) -> Any:
     return decode(data) if code == _THAW else _Tag(code)
 
 

@@ -3,6 +3,7 @@
 import logging
 import socket as plain
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import zmq
@@ -50,11 +51,13 @@ class Sender:
     """Sends records to one mailbox. Sending never blocks, and says nothing about arrival."""
 
     def __init__(self, peer: Peer) -> None:
+        self.peer = peer
         self._socket = sockets.new_socket(zmq.PUSH)
         peer.connect(self._socket)
 
     def send(self, tag: int, record: object) -> None:
-        sockets.send(self._socket, wire.encode(tag, type(record).__name__, record))
+        with suppress(zmq.Again):  # the peer has gone, and somebody else will notice
+            sockets.send(self._socket, wire.encode(tag, type(record).__name__, record))
 
     def close(self) -> None:
         self._socket.close()

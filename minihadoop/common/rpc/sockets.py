@@ -113,6 +113,11 @@ def local_path(address: str, key: ClusterKey) -> str | None:
     return f"{folder}/{hashlib.sha256(f'{key.secret}{address}'.encode()).hexdigest()[:24]}"
 
 
+def remove_local_socket(address: str, key: ClusterKey) -> None:
+    with suppress(OSError):
+        os.unlink(local_path(address, key) or "")
+
+
 @functools.cache
 def _is_this_host(host: str) -> bool:
     try:

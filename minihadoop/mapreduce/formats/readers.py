@@ -8,9 +8,9 @@ from minihadoop.common.config import Config
 from minihadoop.common.errors import FormatError
 from minihadoop.fs import locate
 from minihadoop.fs.compression import decompressed, is_compressed
+from minihadoop.fs.lines import line_blocks
 from minihadoop.mapreduce.formats import records
 from minihadoop.mapreduce.formats.batch import Batch, Columns, KeyValueLines, Lines
-from minihadoop.mapreduce.formats.lines import line_blocks
 from minihadoop.mapreduce.protocol import Split
 
 INPUT_FORMATS = ("lines", "key-value", "n-lines", "whole-file", "records")

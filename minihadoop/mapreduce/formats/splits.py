@@ -9,8 +9,8 @@ from minihadoop.common.config import Config
 from minihadoop.common.errors import UsageError
 from minihadoop.fs import FileStatus, FileSystem, Path, globs
 from minihadoop.fs.compression import is_compressed
+from minihadoop.fs.lines import line_blocks
 from minihadoop.mapreduce.formats.batch import Lines
-from minihadoop.mapreduce.formats.lines import line_blocks
 from minihadoop.mapreduce.protocol import Split
 
 MAX_SPLITS = 200_000

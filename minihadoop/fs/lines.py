@@ -7,6 +7,7 @@ starts at or before its own end. So each line belongs to exactly one split, wher
 import re
 from collections.abc import Callable, Iterator
 
+from minihadoop.common import keys
 from minihadoop.common.errors import FormatError
 
 BLOCK = 2 << 20
@@ -46,6 +47,6 @@ def _check_lengths(data: bytes, offset: int, max_line: int, name: str) -> None:
             if len(line.rstrip(b"\r\n")) > max_line:
                 raise FormatError(
                     f"{name}: the line at offset {offset} is longer than {max_line} bytes; raise "
-                    "mapreduce.input.linerecordreader.line.maxlength to allow it"
+                    f"{keys.MAX_LINE.name} to allow it"
                 )
             offset += len(line)

@@ -1,0 +1,88 @@
+"""Aggregators: every vertex may contribute a value, and all see the total one superstep later."""
+
+import functools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from minigraph.engine.arrays import Array
+
+
+class Aggregator:
+    """Subclass this with `initial` and `accumulate`, and `merge` too if a total is not the same
+    kind of thing as a contribution. A `persistent` total is never reset between supersteps."""
+
+    persistent = False
+
+    def __init__(self, *, persistent: bool | None = None) -> None:
+        if persistent is not None:
+            self.persistent = persistent
+
+    def initial(self) -> Any:
+        """The total of no contributions."""
+        raise NotImplementedError("an aggregator needs an initial() method")
+
+    def accumulate(self, total: Any, value: Any) -> Any:
+        raise NotImplementedError("an aggregator needs an accumulate() method")
+
+    def merge(self, total: Any, other: Any) -> Any:
+        """Join the totals of two workers."""
+        return self.accumulate(total, other)
+
+    def _fold(self, total: Any, values: Iterable[Any]) -> Any:
+        return functools.reduce(self.accumulate, values, total)
+
+    def _fold_array(self, total: Any, values: Array) -> Any:
+        return self._fold(total, values.tolist())
+
+
+class Sum(Aggregator):
+    def initial(self) -> Any:
+        return 0
+
+    def accumulate(self, total: Any, value: Any) -> Any:
+        return total + value
+
+    def _fold(self, total: Any, values: Iterable[Any]) -> Any:
+        return sum(values, total) if type(self) is Sum else super()._fold(total, values)
+
+    def _fold_array(self, total: Any, values: Array) -> Any:
+        if type(self) is Sum and values.dtype.kind in "bf":  # integers could overflow
+            return total + values.sum().item()
+        return super()._fold_array(total, values)
+
+
+class Min(Aggregator):
+    """The least contribution, of any comparable type; infinity if there was none."""
+
+    def initial(self) -> Any:
+        return math.inf
+
+    def accumulate(self, total: Any, value: Any) -> Any:
+        return value if total == math.inf else total if value == math.inf else min(total, value)
+
+
+class Max(Aggregator):
+    """The greatest contribution, of any comparable type; minus infinity if there was none."""
+
+    def initial(self) -> Any:
+        return -math.inf
+
+    def accumulate(self, total: Any, value: Any) -> Any:
+        return value if total == -math.inf else total if value == -math.inf else max(total, value)
+
+
+class And(Aggregator):
+    def initial(self) -> Any:
+        return True
+
+    def accumulate(self, total: Any, value: Any) -> Any:
+        return total and bool(value)
+
+
+class Or(Aggregator):
+    def initial(self) -> Any:
+        return False
+
+    def accumulate(self, total: Any, value: Any) -> Any:
+        return total or bool(value)

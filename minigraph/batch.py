@@ -1,0 +1,110 @@
+"""The batch API: the same model, with all of a worker's active vertices at once, as arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigraph.engine.arrays import ID, Array, as_ids
+from minigraph.engine.inbox import Delivery
+from minigraph.engine.outbox import Outbox
+from minigraph.engine.partition import Partition
+from minigraph.program import Program
+from minihadoop import MinihadoopError
+
+
+class Edges(NamedTuple):
+    """Out-edges, one element each. `origins` are positions in the batch."""
+
+    origins: Array
+    targets: Array
+    weights: Array
+
+
+class VertexBatch(Program):
+    """`ids`, `values` and `out_degrees` have one element for each active vertex. Change `values`
+    in place or assign to it. A `where` argument is a mask over the batch; None means all of it.
+
+    With a combiner, `messages[i]` is vertex i's one message, or the combiner's identity where
+    `has_message[i]` is false. Without one, `messages` lists them all, and `receivers` gives each
+    one's position in the batch.
+    """
+
+    value_dtype: Any = np.float64
+    message_dtype: Any = np.float64
+    initial_value: Any = 0
+
+    ids: Array  # unsigned 64-bit
+    values: Any
+    out_degrees: Array
+    messages: Array
+    has_message: Array
+
+    _active: Array  # the batch, as indices in `_partition`
+    _partition: Partition
+    _delivery: Delivery
+    _outbox: Outbox
+    _halted: Array
+    _partials: dict[Any, Any]
+
+    def compute(self) -> None:
+        """Not called on a worker that has no active vertex."""
+        raise NotImplementedError(f"{type(self).__name__} needs a compute() method")
+
+    @property
+    def receivers(self) -> Array:
+        return self._delivery.receivers()
+
+    @property
+    def sources(self) -> Array:
+        """Who sent each of `messages`. A combiner erases that."""
+        return self._delivery.all_sources()
+
+    def out_edges(self, where: Array | None = None) -> Edges:
+        chosen = np.arange(len(self.ids)) if where is None else np.flatnonzero(self._mask(where))
+        partition = self._partition
+        edges, origins = partition.edges_of(self._active[chosen])
+        weights = np.ones(len(edges)) if partition.weights is None else partition.weights[edges]
+        return Edges(chosen[origins], partition.targets[partition.slots[edges]], weights)
+
+    def send_to_neighbors(self, messages: Any, where: Array | None = None) -> None:
+        """Each vertex sends its element of `messages` along all its out-edges."""
+        column = self._column(messages, len(self.ids))
+        self._outbox.broadcast(self._select(self._active, where), self._select(column, where))
+
+    def send_along(self, edges: Edges, messages: Any) -> None:
+        """Send one message for each of `edges`."""
+        column = self._column(messages, len(edges.targets))
+        self._outbox.send(self._active[edges.origins], np.array(edges.targets, ID), column)
+
+    def send(self, targets: Any, messages: Any, where: Array | None = None) -> None:
+        """Each vertex sends its element of `messages` to its element of `targets`."""
+        targets = self._select(np.broadcast_to(targets, self.ids.shape), where)
+        column = self._select(self._column(messages, len(self.ids)), where)
+        self._outbox.send(self._select(self._active, where), as_ids(targets), column)
+
+    def aggregate(self, name: Any, values: Any) -> None:
+        """Contribute every element of `values`."""
+        if name not in self._partials:
+            raise self._no_aggregator(name)
+        aggregator = self._aggregators()[name]
+        self._partials[name] = aggregator._fold_array(self._partials[name], np.atleast_1d(values))
+
+    def vote_to_halt(self, where: Array | None = None) -> None:
+        self._halted |= True if where is None else self._mask(where)
+
+    def _column(self, messages: Any, count: int) -> Array:
+        """A copy, since messages are copied when sent."""
+        if np.shape(messages) not in ((), (count,)):
+            raise MinihadoopError(f"expected {count} messages, not the shape {np.shape(messages)}")
+        column = np.empty(count, self.message_dtype)
+        column[:] = messages
+        return column
+
+    def _mask(self, where: Array) -> Array:
+        where = np.asarray(where)
+        if where.dtype != bool or where.shape != self.ids.shape:
+            raise MinihadoopError(f"`where` must be {len(self.ids)} booleans, one for each vertex")
+        return where
+
+    def _select(self, column: Array, where: Array | None) -> Array:
+        return column if where is None else column[self._mask(where)]

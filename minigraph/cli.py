@@ -1,0 +1,95 @@
+"""The `start-graphlite` and `minigraph` commands."""
+
+import argparse
+import sys
+import time
+
+from minigraph.formats.layout import FORMATS, MAX_WORKERS, shown
+from minigraph.formats.partitioner import partition
+from minigraph.program import Program
+from minigraph.running import run
+from minihadoop import CommandParser, Config, UsageError, run_command
+from minihadoop.common import programs
+from minihadoop.fs import locate
+
+
+def _run(argv: list[str], name: str = "start-graphlite") -> None:
+    parser = CommandParser(
+        prog=name,
+        description="Run a vertex program. It needs no cluster. Options go before PROGRAM.",
+        epilog="examples:\n  start-graphlite pagerank graph_4w ranks\n"
+        "  start-graphlite --workers 2 --trace 7 my_program.py edges.csv out 0",
+    )
+    option, at_least = parser.add_argument, parser.at_least
+    parser.add_version()
+    parser.add_settings()
+    option("--workers", type=int, metavar="N", help="default: one for each input partition")
+    option("--format", choices=FORMATS, help="default: told from the files")
+    option("--undirected", action="store_true", help="add the reverse of every edge")
+    option("--max-supersteps", type=at_least(1), metavar="N", help="stop and write after N")
+    option("--checkpoint-every", type=at_least(0), metavar="N", help="supersteps (default: 30 s)")
+    option("--resume", action="store_true", help="go on from the last checkpoint")
+    option("--overwrite", action="store_true", help="replace existing OUT_* files")
+    option("--inline", action="store_true", help="run in this one process, for pdb")
+    option(
+        "--trace",
+        type=at_least(0),
+        action="append",
+        default=[],
+        metavar="ID",
+        help="print what this vertex receives, becomes and sends",
+    )
+    option("--seed", type=at_least(0), default=0, metavar="N", help="for `self.random`")
+    option(
+        "--timeout",
+        type=at_least(0.0),
+        default=600,
+        metavar="S",
+        help="fail if a worker is stuck this long; 0 never does (default: 600)",
+    )
+    option("--quiet", action="store_true", help="print no line for each superstep")
+    option("program", metavar="PROGRAM", help="a .py file, or a name like pagerank")
+    option("input", metavar="IN", help="a graph file, or the prefix of IN_1, IN_2, ...")
+    option("output", metavar="OUT", help="the prefix of OUT_1, OUT_2, ...")
+    option("args", metavar="ARGS", nargs=argparse.REMAINDER, help="for the program")
+    options, started = vars(parser.parse_args(argv)), time.monotonic()
+    conf, verbose = Config.load(options.pop("settings")), not options.pop("quiet")
+    program = programs.find(options.pop("program"), "minigraph.programs", Program)
+    result = run(program, **options, conf=conf, verbose=verbose)
+    files = " .. ".join(dict.fromkeys(shown(result.outputs[at]) for at in (0, -1)))
+    took = f"{time.monotonic() - started:.2f} s"
+    print(f"Last superstep {result.last_superstep}; wrote {files} in {took}", file=sys.stderr)
+
+
+def _minigraph(argv: list[str]) -> None:
+    if argv[:1] == ["run"]:
+        return _run(argv[1:], "minigraph run")
+    parser = CommandParser(
+        prog="minigraph",
+        description="Tools for graphs.",
+        epilog="example:\n  minigraph partition tinygraph 4    # writes tinygraph_4w_1 .. _4",
+    )
+    parser.add_version()
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("run", help="the same as start-graphlite")
+    split = commands.add_parser("partition", help="split a graph into GraphLite's files")
+    split.add_argument("file", metavar="FILE")
+    split.add_argument("parts", metavar="N", type=parser.at_least(1))
+    split.add_argument("--format", choices=FORMATS, help="default: told from the file")
+    split.add_argument("--overwrite", action="store_true", help="replace existing partitions")
+    options, conf = parser.parse_args(argv), Config.load()
+    if options.parts > MAX_WORKERS:
+        raise UsageError(f"a graph has at most {MAX_WORKERS} partitions")
+    path = locate(options.file, conf)
+    for written in partition(
+        path, options.parts, conf, format=options.format, overwrite=options.overwrite
+    ):
+        print(shown(written))
+
+
+def start_graphlite() -> None:
+    run_command("start-graphlite", _run)
+
+
+def main() -> None:
+    run_command("minigraph", _minigraph)

@@ -1,0 +1,118 @@
+"""Columns of ids and values as numpy arrays, and their form on the wire."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minihadoop.common import values
+from minihadoop.common.errors import MinihadoopError
+from minihadoop.common.rpc.wire import Buffer, Bulk
+
+Array = NDArray[Any]
+
+ID = np.uint64  # never mix with int64 arrays: numpy would make floats of both
+NO_IDS = np.empty(0, ID)
+NO_INDICES = np.empty(0, np.int64)
+_INLINE = 16 << 10
+
+
+class BadId(MinihadoopError):
+    def __init__(self, value: object) -> None:
+        super().__init__(
+            f"{value!r:.60} is not a vertex id: ids are whole numbers from 0 to 2^64-1"
+        )
+
+
+def as_id(value: Any) -> int:
+    if not (hasattr(value, "__index__") and 0 <= value < 1 << 64):
+        raise BadId(value)
+    return operator.index(value)
+
+
+def as_ids(ids: Sequence[Any] | Array) -> Array:
+    if isinstance(ids, np.ndarray):
+        if ids.dtype.kind in "iu" and not (ids < 0).any():
+            return ids.astype(ID)
+        ids = ids.tolist()
+    if set(map(type, ids)) <= {int} and min(ids, default=0) >= 0 and max(ids, default=0) < 1 << 64:
+        return np.array(ids, ID)
+    return np.array([as_id(each) for each in ids], ID)
+
+
+def objects(items: Iterable[Any]) -> Array:
+    return np.fromiter(items, object)
+
+
+def column_of(items: list[Any]) -> Array:
+    """A numeric array if that loses nothing, and otherwise an array of the objects themselves."""
+    kinds = set(map(type, items))
+    if kinds == {float}:
+        return np.array(items, np.float64)
+    if kinds == {int} and min(items) >= -(1 << 63) and max(items) < 1 << 63:
+        return np.array(items, np.int64)
+    return objects(items)
+
+
+def joined(columns: list[Array]) -> Array:
+    """Concatenates without turning one column's integers into another's floats."""
+    if len({column.dtype for column in columns}) > 1:
+        columns = [column.astype(object) for column in columns]
+    return columns[0] if len(columns) == 1 else np.concatenate(columns)
+
+
+def group_starts(ordered: Array) -> Array:
+    """Where each run of equal elements begins."""
+    is_first = np.empty(len(ordered), bool)
+    is_first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first.nonzero()[0]
+
+
+def distinct(keys: Array) -> Array:
+    ordered = np.sort(keys)
+    return ordered[group_starts(ordered)]
+
+
+def stable_order(keys: Array) -> Array:
+    """A stable argsort. Packing key and position into one integer is several times faster."""
+    if len(keys) < 1000 or int(keys.max()) >= 1 << 31 or len(keys) >= 1 << 32:
+        return keys.argsort(kind="stable")
+    packed = keys.astype(np.int64)
+    packed <<= 32
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return packed
+
+
+class Packed(NamedTuple):
+    """An array on its way to another process. A small one rides in the message's header."""
+
+    dtype: str
+    small: bytes
+    large: Bulk | None
+
+    @classmethod
+    def of(cls, array: Array) -> "Packed":
+        data: Buffer
+        if array.dtype == object:
+            data = values.encode(array.tolist())
+        elif array.nbytes < _INLINE:
+            data = array.tobytes()
+        else:
+            data = np.ascontiguousarray(array).view(np.uint8).data
+        if len(data) < _INLINE:
+            return cls(array.dtype.str, bytes(data), None)
+        return cls(array.dtype.str, b"", Bulk(data))
+
+    @property
+    def data(self) -> Buffer:
+        return self.large.data if self.large else self.small
+
+    def unpack(self) -> Array:
+        if self.dtype == "|O":
+            return objects(values.decode(self.data, keep_frozen=True))
+        return np.frombuffer(self.data, self.dtype)

@@ -1,0 +1,113 @@
+"""A run's working folder, `.OUT.minigraph` beside OUT, for checkpoints and unfinished output.
+
+Its name starts with a dot because graders concatenate `OUT*`. The file `checkpoint` names the
+folder of the last complete checkpoint, and is replaced atomically.
+"""
+
+import errno
+import io
+import os
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from minigraph.engine.protocol import RunSpec
+from minigraph.engine.schedule import Checkpoint
+from minihadoop import MinihadoopError
+from minihadoop.common import framing, schema, stored
+from minihadoop.fs import Path
+
+MANIFEST_FORMAT = stored.Format("graph-manifest", 1)
+
+
+class _Run(NamedTuple):
+    """What a resumed run must have in common with the one that it continues."""
+
+    program: str
+    input: list[str]
+    arguments: list[str]
+    workers: int
+    undirected: bool
+    seed: int
+
+
+class RunStorage:
+    def __init__(self, output: Path, spec: RunSpec) -> None:
+        self.checkpoint: Checkpoint | None = None
+        self._output = output
+        self._folder = output.parent / f".{output.name}.minigraph"
+        files = [file.uri for file in spec.input.files]
+        self._run = _Run(
+            spec.program.name, files, spec.command[3:], spec.workers, spec.undirected, spec.seed
+        )
+
+    def open(self, *, resume: bool, overwrite: bool) -> None:
+        interrupted = resume and self._folder.exists()  # perhaps while its output was being renamed
+        if not (overwrite or interrupted) and (existing := self._existing_output()):
+            reason = "Output already exists; remove it, choose another OUT, or give --overwrite"
+            raise OSError(errno.EEXIST, reason, str(existing[0]))
+        if clash := {str(path) for path in self._existing_output()} & set(self._run.input):
+            raise MinihadoopError(f"the output would replace the input {min(clash)}")
+        if resume and (self._folder / "checkpoint").exists():
+            self.checkpoint = self._read_manifest()
+        else:
+            self.discard()
+        self._folder.mkdir()
+
+    def new_folder(self) -> str:
+        """Workers only ever add files to it, so one that lingers cannot bring it back."""
+        folder = self._folder / os.urandom(6).hex()
+        folder.mkdir(parents=False)
+        return str(folder)
+
+    def commit_checkpoint(self, checkpoint: Checkpoint) -> None:
+        name = checkpoint.folder.rpartition("/")[2]
+        body = schema.pack((self._run, checkpoint._replace(folder=name)))
+        manifest = MANIFEST_FORMAT.header() + framing.frame(body)
+        (self._folder / "checkpoint").write_bytes(manifest, overwrite=True)
+        self.checkpoint = checkpoint
+        for entry in self._folder.listdir():
+            if entry.name not in ("checkpoint", name):
+                with suppress(OSError):
+                    entry.delete(recursive=True)
+
+    def commit_output(self, folder: str) -> list[str]:
+        staged = self._folder / folder.rpartition("/")[2]
+        numbers = [str(number) for number in range(1, self._run.workers + 1)]
+        outputs = [self._output.parent / f"{self._output.name}_{number}" for number in numbers]
+        try:
+            for stale in self._existing_output():
+                stale.delete()
+            for number, output in zip(numbers, outputs, strict=True):
+                (staged / number).rename(output)
+        except BaseException:
+            for output in outputs:
+                with suppress(OSError, MinihadoopError):
+                    output.delete()
+            raise
+        self.discard()
+        return [str(output) for output in outputs]
+
+    def discard(self) -> None:
+        self.checkpoint = None
+        with suppress(OSError, MinihadoopError):
+            self._folder.delete(recursive=True)
+
+    def _existing_output(self) -> list[Path]:
+        pattern = re.compile(rf"{re.escape(self._output.name)}_[0-9]+")
+        beside = self._output.parent.listdir() if self._output.parent.exists() else []
+        return [path for path in beside if pattern.fullmatch(path.name)]
+
+    def _read_manifest(self) -> Checkpoint:
+        path = self._folder / "checkpoint"
+        file = io.BytesIO(path.read_bytes())
+        MANIFEST_FORMAT.read_header(file, str(path))
+        body = framing.read_frame(file, str(path)) or b""
+        run, checkpoint = schema.unpack(tuple[_Run, Checkpoint], body)
+        for name, then, now in zip(_Run._fields, run, self._run, strict=True):
+            if then != now:
+                raise MinihadoopError(
+                    f"cannot resume: the checkpoint in {self._folder} was made with {name} "
+                    f"{then!r}, not {now!r}"
+                )
+        return checkpoint._replace(folder=str(self._folder / checkpoint.folder))

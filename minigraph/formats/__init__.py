@@ -1,0 +1,1 @@
+"""Graph files. `layout` looks at their first lines; workers then do the `reading` in parallel."""

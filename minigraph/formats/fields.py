@@ -1,0 +1,78 @@
+"""Lines of numbers. `parse_rows` is quick for regular text, and `parse_edge` defines the rules."""
+
+import io
+import math
+import re
+import warnings
+
+import numpy as np
+
+from minigraph.engine.arrays import ID, Array
+
+BOM = b"\xef\xbb\xbf"
+_SEPARATORS = ";\t,|"
+_WEIGHTED = np.dtype([("source", ID), ("target", ID), ("weight", np.float64)])
+
+
+class BadLine(Exception):
+    """The caller knows which file and line."""
+
+
+def separator_of(line: str) -> str:
+    """The first of `; , |` that the line uses, or "" for white space."""
+    text = _uncommented(line)
+    return next((each for each in _SEPARATORS if each in text), "").strip()
+
+
+def split_fields(line: str, separator: str) -> list[str]:
+    """No fields for a blank line, a comment, or a spreadsheet's row of empty cells."""
+    text = _uncommented(line).strip()
+    cells = text.split(separator) if separator and separator in text else text.split()
+    fields = [cell.strip().strip('"').strip() for cell in cells]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
+
+
+def _uncommented(line: str) -> str:
+    return "" if line.lstrip().startswith(("%", "//")) else line.partition("#")[0]
+
+
+def is_whole(field: str) -> bool:
+    return bool(re.fullmatch(r"\+?[0-9]{1,20}", field))
+
+
+def is_number(field: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", field))
+
+
+def parse_id(field: str) -> int:
+    if not is_whole(field) or int(field) >= 1 << 64:
+        raise BadLine(f"{field!r:.40} is not a vertex id, which is a whole number from 0 to 2^64-1")
+    return int(field)
+
+
+def parse_edge(fields: list[str]) -> tuple[int, int, float]:
+    if len(fields) not in (2, 3):
+        found = " ".join(fields)
+        raise BadLine(f"expected `source target` or `source target weight`, found {found!r:.60}")
+    if len(fields) == 3 and not (is_number(fields[2]) and math.isfinite(float(fields[2]))):
+        raise BadLine(f"the weight {fields[2]!r:.40} is not a finite number such as 2 or 0.5")
+    return parse_id(fields[0]), parse_id(fields[1]), float(fields[2]) if len(fields) == 3 else 1.0
+
+
+def parse_rows(data: bytes, separator: str, *, weighted: bool) -> Array | None:
+    """All the rows at once, or None if any line needs a closer look."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            rows: Array = np.loadtxt(
+                io.BytesIO(data),
+                _WEIGHTED if weighted else ID,
+                comments=None,
+                delimiter=separator or None,
+                ndmin=1 if weighted else 2,
+                encoding="ascii",
+            )
+    except (ValueError, OverflowError, Warning):
+        return None
+    return None if weighted and not np.isfinite(rows["weight"]).all() else rows

@@ -1,0 +1,32 @@
+"""Writes one worker's output file, in ascending order of id."""
+
+from minigraph.engine.state import State
+from minigraph.vertex import Vertex
+from minihadoop.fs import Path
+
+_CHUNK = 16 << 10
+
+
+def write_vertices(state: State, path: Path) -> None:
+    program, partition = state.program, state.partition
+    with path.create(parents=False) as file:
+
+        def write(lines: list[str | None]) -> None:
+            text = "".join([f"{line}\n" for line in lines if line is not None])
+            file.write(text.encode("utf-8", "surrogateescape"))
+
+        for start in range(0, len(partition.ids), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            ids, values = partition.ids[chunk].tolist(), state.values[chunk].tolist()
+            if not isinstance(program, Vertex):
+                write(list(map(program.format, ids, values)))
+                continue
+            lines, program._partition = [], partition  # so that `format` can look at the edges too
+            rows = zip(ids, values, partition.degrees[chunk].tolist(), strict=True)
+            for program._index, (program.id, program.value, program.out_degree) in enumerate(
+                rows, start
+            ):
+                lines.append(program.format(program.id, program.value))
+            write(lines)
+        if state.me == 0:
+            write([program.summary()])

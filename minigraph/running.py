@@ -1,0 +1,112 @@
+"""Runs a vertex program from start to end."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from minigraph.batch import VertexBatch
+from minigraph.engine.arrays import as_id
+from minigraph.engine.inline import InlineWorkers
+from minigraph.engine.master import Master
+from minigraph.engine.processes import WORKER_MODULE, WorkerProcesses
+from minigraph.engine.protocol import RunResult, RunSpec, Superstep
+from minigraph.engine.schedule import Limits, Schedule
+from minigraph.engine.storage import RunStorage
+from minigraph.formats.layout import MAX_WORKERS, inspect
+from minigraph.program import Program
+from minigraph.reporting import Reporter
+from minigraph.vertex import Vertex
+from minihadoop import Config, FormatError, MinihadoopError, ProgramError, UsageError
+from minihadoop.common import keys, programs
+from minihadoop.common.forkserver import ForkServer
+from minihadoop.fs import Path, locate
+
+Location = str | os.PathLike[str] | Path
+
+
+def run(
+    program: type[Program],
+    input: Location,
+    output: Location,
+    args: Sequence[object] = (),
+    *,
+    workers: int | None = None,
+    format: str | None = None,
+    undirected: bool = False,
+    max_supersteps: int | None = None,
+    checkpoint_every: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    inline: bool = False,
+    trace: Sequence[int] = (),
+    seed: int = 0,
+    timeout: float = 600,
+    verbose: bool = False,
+    watch: Callable[[Superstep], None] | None = None,
+    conf: Config | None = None,
+) -> RunResult:
+    """Run `program` on the graph at `input`, and write `OUTPUT_1`, `OUTPUT_2` and so on.
+
+    The options are those of `start-graphlite`. `watch` is called after every superstep.
+    """
+    if not (isinstance(program, type) and issubclass(program, Vertex | VertexBatch)):
+        raise UsageError(f"expected a subclass of Vertex or VertexBatch, not {program!r}")
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise UsageError(f"a run has from 1 to {MAX_WORKERS} workers, not {workers}")
+    conf = conf or Config.load()
+    with ExitStack() as cleanup, _as_program_error():
+        if not inline:
+            forks = ForkServer(WORKER_MODULE)  # first, so that it loads while we look at the input
+            cleanup.callback(forks.close)
+        command = [program.__name__, str(input), str(output), *map(str, args)]
+        (checked := program())._prepare(command, seed)
+        graph = inspect(locate(input, conf), "custom" if checked._overrides("load") else format)
+        source = programs.Program("", program.__qualname__) if inline else programs.package(program)
+        spec = RunSpec(
+            source, command, graph, workers or graph.workers, undirected, seed,
+            [as_id(each) for each in trace], conf.settings(),
+        )  # fmt: skip
+        storage = RunStorage(locate(output, conf), spec)
+        storage.open(resume=resume, overwrite=overwrite)
+        reporter = Reporter(verbose=verbose, watch=watch)
+        if resume and not storage.checkpoint:
+            reporter.warn("There is no checkpoint to resume from; starting at the beginning")
+        limits = Limits(max_supersteps, checkpoint_every, timeout)
+        master = new_master(spec, program, limits, storage, reporter)
+        try:
+            crew = InlineWorkers(spec, program) if inline else WorkerProcesses(spec, forks)
+            return crew.drive(master)
+        except BaseException as error:
+            cleanup.close()  # so that no worker is still writing
+            if storage.checkpoint is None or isinstance(error, FormatError):
+                storage.discard()
+            else:
+                step = storage.checkpoint.shared.superstep
+                reporter.warn(f"A checkpoint is kept: --resume goes on from superstep {step}")
+            raise
+
+
+def new_master(
+    spec: RunSpec, program: type[Program], limits: Limits, storage: RunStorage, reporter: Reporter
+) -> Master:
+    schedule = Schedule(spec, program, limits, storage, reporter, time.monotonic)
+    return Master(
+        schedule,
+        spec.workers,
+        reporter,
+        time.monotonic,
+        dead_after=Config(spec.settings)[keys.DEAD_AFTER],
+        stuck_after=limits.stuck_after,
+    )
+
+
+@contextmanager
+def _as_program_error() -> Iterator[None]:
+    """The program's hooks run on the master too."""
+    try:
+        yield
+    except (MinihadoopError, OSError):
+        raise
+    except Exception as error:
+        raise ProgramError(f"the master failed:\n{programs.user_traceback(error)}") from error

@@ -1,0 +1,108 @@
+"""Tests a vertex program with no processes: one `compute` call, or a whole small graph.
+
+    def test_a_shorter_distance_is_passed_on():
+        outcome = compute(ShortestPaths, id=1, value=9, edges={2: 5}, messages=[3], args=[0])
+        assert (outcome.value, outcome.sent) == (3, [(2, 8)])
+
+Exceptions in the program reach the test as they are.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigraph.engine import compute as engine
+from minigraph.engine.arrays import ID, as_ids, column_of
+from minigraph.engine.inbox import Arrival, sort_arrivals
+from minigraph.engine.inline import InlineWorkers
+from minigraph.engine.partition import EdgeBlock, Partition
+from minigraph.engine.protocol import RunSpec
+from minigraph.engine.schedule import Limits
+from minigraph.engine.state import State
+from minigraph.engine.storage import RunStorage
+from minigraph.formats.layout import inspect
+from minigraph.program import Program
+from minigraph.reporting import Reporter
+from minigraph.running import new_master
+from minihadoop import ProgramError
+from minihadoop.common import programs
+from minihadoop.common.values import freeze
+from minihadoop.fs import locate
+
+__all__ = ["Outcome", "compute", "run_graph"]
+
+
+class Outcome(NamedTuple):
+    value: Any
+    sent: list[tuple[int, Any]]  # (target, message)
+    halted: bool
+    aggregated: dict[Any, Any]  # the total of this vertex's contributions
+
+
+def compute(
+    program: type[Program],
+    *,
+    id: int = 0,
+    value: Any = None,
+    edges: Mapping[int, float] | Iterable[int] = (),
+    messages: Sequence[Any] = (),
+    sources: Sequence[int] | None = None,
+    superstep: int = 1,
+    aggregated: Mapping[Any, Any] | None = None,
+    num_vertices: int = 1,
+    args: Sequence[object] = (),
+) -> Outcome:
+    """One superstep of one vertex. `edges` are its neighbours, or map each to a weight."""
+    instance = program()
+    instance._prepare([program.__name__, "IN", "OUT", *map(str, args)], seed=0)
+    instance.superstep, instance.num_vertices = superstep, num_vertices
+    for name, total in (aggregated or {}).items():
+        instance.set_aggregated(name, total)
+    targets = as_ids(list(edges))
+    weights = np.array(list(edges.values()), float) if isinstance(edges, Mapping) else None
+    block = EdgeBlock(np.full(len(targets), id, ID), targets, weights)
+    state = State(instance, Partition.build(as_ids([id]), [block], 1), 0)
+    state.set_values({id: freeze(value)})
+    payloads = column_of([freeze(message) for message in messages])
+    senders = as_ids(range(len(messages)) if sources is None else sources)
+    arrival = Arrival(np.zeros(len(messages), np.int64), payloads, None, senders)
+    state.inbox = sort_arrivals([arrival], 1, state.combiner)
+    totals = engine.compute(state, engine.take_delivery(state))
+    return Outcome(state.values.tolist()[0], state.outbox.sent_by(0), not len(state.awake), totals)
+
+
+def run_graph(
+    program: type[Program],
+    edges: Iterable[Sequence[float]],
+    args: Sequence[object] = (),
+    *,
+    vertices: Iterable[int] = (),
+    workers: int = 2,
+    undirected: bool = False,
+    max_supersteps: int | None = 10_000,
+) -> dict[int, Any]:
+    """The final value of each vertex. An edge is (source, target) or (source, target, weight);
+    `vertices` adds those that no edge mentions."""
+    edges = list(edges)
+    ids = {*vertices, *(end for edge in edges for end in edge[:2])}
+    with tempfile.TemporaryDirectory(prefix="minigraph-") as folder:
+        graph, output = locate(os.path.join(folder, "graph")), locate(os.path.join(folder, "out"))
+        for suffix, rows in (("v", [[each] for each in ids]), ("e", edges)):
+            with open(f"{graph.path}.{suffix}", "w") as file:
+                file.writelines(" ".join(map(str, row)) + "\n" for row in rows)
+        command = [program.__name__, "IN", "OUT", *map(str, args)]
+        source = programs.Program("", program.__qualname__)
+        spec = RunSpec(source, command, inspect(graph, None), workers, undirected, 0, [], {})
+        storage = RunStorage(output, spec)
+        storage.open(resume=False, overwrite=False)
+        crew, limits = InlineWorkers(spec, program), Limits(max_supersteps, 0)
+        try:
+            crew.drive(new_master(spec, program, limits, storage, Reporter(verbose=False)))
+        except ProgramError as error:
+            raise error.__cause__ or error from None
+    states = (worker.state for worker in crew.workers)
+    pairs = (zip(each.partition.ids.tolist(), each.values.tolist(), strict=True) for each in states)
+    return dict(sorted((pair for column in pairs for pair in column), key=lambda pair: pair[0]))

@@ -1,0 +1,93 @@
+"""The per-vertex API, which reads like the Pregel paper."""
+
+import random
+from typing import Any, NamedTuple
+
+from minigraph.engine.inbox import Delivery
+from minigraph.engine.partition import Partition
+from minigraph.program import Program
+from minihadoop.common.values import freeze
+
+
+class Edge(NamedTuple):
+    target: int
+    weight: float
+
+
+class Vertex(Program):
+    """One instance stands for each active vertex in turn: `id`, `value` and `out_degree` are set,
+    then `compute` is called. Values and messages may be numbers, strings, tuples, lists, sets,
+    dicts, dataclasses or numpy arrays. Messages are copied when sent.
+
+        class MaxValue(Vertex):
+            def compute(self, messages):
+                best = max(messages, default=self.id)
+                if self.superstep == 0 or best > self.value:
+                    self.value = best
+                    self.send_to_neighbors(best)
+                self.vote_to_halt()
+    """
+
+    id = 0
+    value: Any = None
+    out_degree = 0
+
+    # What `compute` does is only noted here, for numpy to carry out after the loop.
+    _index = 0  # of this vertex in `_partition`
+    _partition: Partition
+    _delivery: Delivery
+    _halts: list[int]
+    _broadcasts: list[Any]  # sender, message, sender, message, ...
+    _sends: list[Any]  # sender, target, message, ...
+    _contributions: dict[Any, list[Any]]
+    _random: tuple[tuple[int, int], random.Random] | None = None
+
+    def compute(self, messages: list[Any], /) -> None:
+        """`messages` are in the order of their senders' ids. A combiner leaves at most one."""
+        raise NotImplementedError(f"{type(self).__name__} needs a compute() method")
+
+    @property
+    def neighbors(self) -> list[int]:
+        """The targets of the out-edges, in ascending order."""
+        return self._partition.neighbors_of(self._index)
+
+    @property
+    def edges(self) -> list[Edge]:
+        """The out-edges, as (target, weight). A weight is 1.0 where the input gave none."""
+        return list(map(Edge, self.neighbors, self._partition.weights_of(self._index)))
+
+    @property
+    def sources(self) -> list[int]:
+        """Who sent each of this call's messages. A combiner erases that."""
+        return self._delivery.sources_of(self._index)
+
+    @property
+    def random(self) -> random.Random:
+        """Seeded by the run's seed, the vertex and the superstep, so that every run is the same."""
+        moment = self.id, self.superstep
+        if self._random is None or self._random[0] != moment:
+            self._random = moment, random.Random(f"{self._seed} {moment}")
+        return self._random[1]
+
+    def send(self, target: int, message: Any) -> None:
+        """Send to any vertex, neighbour or not."""
+        self._sends += self._index, target, message if type(message) is float else freeze(message)
+
+    def send_to_neighbors(self, message: Any) -> None:
+        self._broadcasts += self._index, message if type(message) is float else freeze(message)
+
+    def aggregate(self, name: Any, value: Any) -> None:
+        try:
+            self._contributions[name].append(value if type(value) is float else freeze(value))
+        except KeyError:
+            raise self._no_aggregator(name) from None
+
+    def vote_to_halt(self) -> None:
+        """Sleep until a message arrives."""
+        self._halts.append(self._index)
+
+    def _entry_point(self) -> Any:
+        return self.compute
+
+    def _requester(self) -> int:
+        return self.id
