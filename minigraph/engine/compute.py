@@ -89,7 +89,9 @@ def _compute_vertices(
 
 def _message_lists(messages: Array, bounds: Array) -> Iterator[list[Any]]:
     flat, cuts = messages[bounds[0] : bounds[-1]].tolist(), (bounds - bounds[0]).tolist()
-    lists: Iterator[Any] = map(operator.getitem, [flat] * (len(cuts) - 1), map(slice, cuts, cuts[1:]))
+    lists: Iterator[Any] = map(
+        operator.getitem, [flat] * (len(cuts) - 1), map(slice, cuts, cuts[1:])
+    )
     if messages.dtype == object:  # every receiver gets a copy of its own
         return (list(map(thaw, each)) for each in lists)
     return lists

@@ -20,6 +20,10 @@ class Background:
         self._tasks.add(task)
         task.add_done_callback(self._finished)
 
+    def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and task.exception():

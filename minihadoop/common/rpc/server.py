@@ -39,6 +39,7 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._calls.cancel()
         for watch in self._watches.values():
             watch.stop()
         self._listener.close()

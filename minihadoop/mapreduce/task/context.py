@@ -2,6 +2,7 @@
 
 import operator
 import re
+from functools import cached_property
 from typing import Any
 
 from minihadoop.common import keys, values
@@ -19,7 +20,6 @@ class Task:
     def __init__(self, spec: JobSpec, assignment: Assignment, conf: Config, outputs: "Outputs"):
         split = assignment.split
         self.conf = conf
-        self.params: dict[str, Any] = values.decode(spec.params)
         self.args = spec.args  # the command line's ARGS
         self.is_map = assignment.phase is Phase.MAP
         self.index = assignment.task  # for a reduce task, its partition
@@ -32,7 +32,13 @@ class Task:
         self.status = ""
         self._outputs = outputs
         self._split = split
+        self._params = spec.params
         self._activity = 0
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        """As given to `submit`. Decoded late, since they may hold the program's own classes."""
+        return dict(values.decode(self._params))
 
     def count(self, name: str, amount: int = 1, group: str = "User") -> None:
         """Add to a counter. Only the attempts whose output is kept count toward the job's total."""

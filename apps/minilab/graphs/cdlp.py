@@ -1,0 +1,23 @@
+"""Communities by label propagation: each vertex takes the commonest label around it."""
+
+import argparse
+from collections import Counter
+
+from minigraph import Vertex
+
+
+class LabelPropagation(Vertex):
+    undirected = True  # so a neighbour linked both ways counts twice, as Graphalytics defines
+
+    def compute(self, labels: list[int]) -> None:
+        if self.superstep == 0:
+            self.value = self.id
+        elif labels:
+            counts = Counter(labels)
+            self.value = min(counts, key=lambda label: (-counts[label], label))
+        if self.superstep < self.args.iterations:
+            self.send_to_neighbors(self.value)
+        self.vote_to_halt()
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("iterations", type=int, nargs="?", default=10)

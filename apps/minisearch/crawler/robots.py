@@ -1,0 +1,77 @@
+"""robots.txt, by RFC 9309, with the common Crawl-delay extension."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import quote
+
+from minisearch.crawler.urls import plain_escapes
+
+MAX_SIZE = 512 << 10
+_TOKEN = re.compile(r"\*(?=\s|$)|[a-zA-Z_-]*")
+
+
+class Rule(NamedTuple):
+    pattern: str
+    allows: bool
+
+    def matches(self, path: str) -> bool:
+        """Taking each piece at its first place is enough, so nothing ever backtracks."""
+        anchored = self.pattern.endswith("$")
+        first, *pieces = self.pattern.removesuffix("$").split("*")
+        if not path.startswith(first):
+            return False
+        if not pieces:
+            return not anchored or path == first
+        at = len(first)
+        for piece in pieces[:-1] if anchored else pieces:
+            if (at := path.find(piece, at)) < 0:
+                return False
+            at += len(piece)
+        return not anchored or path[at:].endswith(pieces[-1])
+
+
+class Robots:
+    """The rules for one agent. With no text, everything is allowed."""
+
+    def __init__(self, text: bytes, agent: str) -> None:
+        groups, token = _groups(text), _token(agent)
+        chosen = token if any(token in agents for agents, _ in groups) else "*"
+        ours = [line for agents, lines in groups if chosen in agents for line in lines]
+        rules = {Rule(_comparable(v), k == "allow") for k, v in ours if v and k != "crawl-delay"}
+        # The longest match decides, and Allow wins a tie.
+        self._rules = sorted(rules, key=lambda rule: (len(rule.pattern), rule.allows), reverse=True)
+        delays = (v for k, v in ours if k == "crawl-delay" and re.fullmatch(r"[0-9]*\.?[0-9]+", v))
+        self.crawl_delay = max(map(float, delays), default=0.0)
+
+    def allows(self, path: str) -> bool:
+        """`path` includes the query."""
+        path = _comparable(path)
+        rule = next((rule for rule in self._rules if rule.matches(path)), None)
+        return rule is None or rule.allows or path == "/robots.txt"
+
+
+def _groups(text: bytes) -> list[tuple[set[str], list[tuple[str, str]]]]:
+    """Each run of User-agent lines, with the lines that follow it."""
+    groups: list[tuple[set[str], list[tuple[str, str]]]] = [(set(), [])]
+    text = re.sub(rb"^\xef(\xbb\xbf?)?", b"", text[:MAX_SIZE])  # a BOM, even a broken one
+    has_rules = True
+    for line in text.splitlines():
+        name, _, rest = line.partition(b"#")[0].decode(errors="surrogateescape").partition(":")
+        key, value = name.strip().lower(), rest.strip()
+        if key == "user-agent":
+            groups += [(set(), [])] if has_rules else []
+            groups[-1][0].add(_token(value))
+            has_rules = False
+        elif key in ("allow", "disallow", "crawl-delay"):
+            groups[-1][1].append((key, value))
+            has_rules |= key != "crawl-delay"
+    return groups
+
+
+def _token(agent: str) -> str:
+    match = _TOKEN.match(agent)
+    return match[0].lower() if match else ""
+
+
+def _comparable(path: str) -> str:
+    return plain_escapes(quote(path, "!#$%&()*+,/:;=?@[\\]|", errors="surrogateescape"))

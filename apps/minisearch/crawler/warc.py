@@ -1,0 +1,48 @@
+"""WARC 1.1, with one gzip member for each record, so that any record can be read on its own."""
+
+import base64
+import gzip
+import hashlib
+import time
+import uuid
+
+from minihadoop import __version__
+from minisearch.crawler.fetching import AGENT, Response
+
+_FRAMING = (b"transfer-encoding", b"content-length")
+
+
+def info_record() -> bytes:
+    block = f"software: {AGENT}/{__version__}\r\nformat: WARC File Format 1.1\r\n".encode()
+    return _record("warcinfo", time.time(), block, {"Content-Type": "application/warc-fields"})
+
+
+def response_record(url: str, fetched: float, response: Response) -> bytes:
+    """The body was de-chunked on arrival, so the headers that framed it are set aside."""
+    lines = [f"{response.version} {response.status} {response.reason}".encode(errors="replace")]
+    for name, value in response.headers:
+        lines.append(b"X-Crawler-" * (name.lower() in _FRAMING) + name + b": " + value)
+    lines += [b"Content-Length: %d" % len(response.body), b"", response.body]
+    fields = {
+        "WARC-Target-URI": url,
+        "WARC-Payload-Digest": _digest(response.body),
+        "Content-Type": "application/http; msgtype=response",
+    }
+    return _record("response", fetched, b"\r\n".join(lines), fields)
+
+
+def _record(kind: str, when: float, block: bytes, fields: dict[str, str]) -> bytes:
+    fields = {
+        "WARC-Type": kind,
+        "WARC-Record-ID": f"<urn:uuid:{uuid.uuid4()}>",
+        "WARC-Date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when)),
+        "WARC-Block-Digest": _digest(block),
+        **fields,
+        "Content-Length": str(len(block)),
+    }
+    head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+    return gzip.compress(f"WARC/1.1\r\n{head}\r\n".encode() + block + b"\r\n\r\n", 1, mtime=0)
+
+
+def _digest(data: bytes) -> str:
+    return "sha1:" + base64.b32encode(hashlib.sha1(data).digest()).decode()

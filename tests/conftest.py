@@ -1,0 +1,58 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from minihadoop.cluster import Cluster
+from tests.support.clusters import running_cluster
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"nothing may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _apart_from_the_users_own_cluster(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MINIHADOOP_HOME", str(tmp_path_factory.mktemp("unused") / "home"))
+        patch.delenv("MINIHADOOP_CONF_DIR", raising=False)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def _shared_cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("shared") / "home") as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(_shared_cluster, monkeypatch):
+    """A healthy 3-node cluster that tests share. Commands find it through the environment."""
+    monkeypatch.setenv("MINIHADOOP_HOME", _shared_cluster.home)
+    return _shared_cluster
+
+
+@pytest.fixture
+def dfs(cluster):
+    """An empty folder in the shared cluster's DFS."""
+    from minihadoop.fs import locate
+
+    folder = locate(f"hdfs:///tests/{os.urandom(4).hex()}", cluster.conf)
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def own_cluster(tmp_path, monkeypatch):
+    """A cluster that is not started yet, for a test that starts, stops or harms it."""
+    monkeypatch.setenv("MINIHADOOP_HOME", str(tmp_path / "home"))
+    yield (cluster := Cluster())
+    cluster.stop()

@@ -1,0 +1,136 @@
+"""`minihadoop fs` against the output and exit codes of `hadoop fs`."""
+
+import gzip
+import io
+import re
+import signal
+import subprocess
+
+import pytest
+
+from minihadoop.fs.shell.main import main
+from tests.support.commands import start
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def fs(dfs, tmp_path, monkeypatch, capfd):
+    """Runs a command line in which `@` is the test's DFS folder. Gives (status, out, err)."""
+    monkeypatch.chdir(tmp_path)
+    (dfs / "d/a").write_bytes(b"first\n")
+    (dfs / "d/b").write_bytes(b"second\n")
+
+    def call(line):
+        status = main(line.replace("@", dfs.path).split())
+        return status, *(text.replace(dfs.path, "@") for text in capfd.readouterr())
+
+    return call
+
+
+def test_ls_has_hadoops_columns(fs):
+    status, out, _ = fs("-ls @/d @")
+    row = r"-rw-r--r--   2 \S+ supergroup          {} \d{{4}}-\d\d-\d\d \d\d:\d\d @/d/{}\n"
+    folder = r"drwxr-xr-x   - \S+ supergroup          0 .{16} @/d\n"
+    expected = f"Found 2 items\n{row.format(6, 'a')}{row.format(7, 'b')}Found 1 items\n{folder}"
+    assert status == 0 and re.fullmatch(expected, out)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("-ls -C -R @", "@/d\n@/d/a\n@/d/b\n"),
+        ("-ls -C -S @/d", "@/d/b\n@/d/a\n"),
+        ("-cat @/d/{b,a} @/*/a", "first\nsecond\nfirst\n"),
+        ("-du @/d", "6  12  @/d/a\n7  14  @/d/b\n"),
+        ("-du -s @", "13  26  @\n"),
+        ("-count @", f"{2:12} {2:12} {13:18} @\n"),
+        ("-stat %n,%b,%r,%F,%o @/d/a", "a,6,2,regular file,67108864\n"),
+        ("-rm @/d/*", "Deleted @/d/a\nDeleted @/d/b\n"),
+        ("-rm -r -f -skipTrash @/none @/d", "Deleted @/d\n"),
+        ("-mkdir -p @/d @/x/y", ""),
+        ("-test -s @/d/a", ""),
+    ],
+)
+def test_output(fs, line, expected):
+    assert fs(line) == (0, expected, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "complaint"),
+    [
+        ("-ls @/none", 1, "ls: `@/none': No such file or directory"),
+        ("-cat @/d", 1, "cat: `@/d': Is a directory"),
+        ("-mkdir @/d", 1, "mkdir: `@/d': File exists"),
+        ("-mkdir @/x/y", 1, "mkdir: `@/x/y': No such file or directory"),
+        ("-mkdir -p @/d/a/x", 1, "mkdir: `@/d/a/x': Is not a directory"),
+        ("-put none @", 1, "put: `none': No such file or directory"),
+        ("-cp @/d/a @/d/b", 1, "cp: `@/d/b': File exists"),
+        ("-cp @/d/a @/x/y", 1, "cp: `@/x/y': No such file or directory"),
+        ("-cp @/d/* @/d/a", 1, "cp: `@/d/a': Is not a directory"),
+        ("-cp @/d @/d/e", 1, "cp: `@/d' to `@/d/e': is a subdirectory of itself"),
+        ("-mv @/d/a @/d/b", 1, "mv: `@/d/b': File exists"),
+        ("-rm @/d", 1, "rm: `@/d': Is a directory"),
+        ("-rm -r /", 1, "rm: `/': Cannot delete the root"),
+        ("-rmdir @/d", 1, "rmdir: `@/d': Directory is not empty"),
+        ("-touchz @/d/a", 1, "touchz: `@/d/a': Not a zero-length file"),
+        ("-ls /../etc", 1, "ls: `/../etc': Path climbs above the root"),
+        ("-test -d @/d/a", 1, ""),
+        ("-test -e @/none", 1, ""),
+        ("-foo", 255, "-foo: Unknown command"),
+        ("-ls -x", 255, "-ls: Illegal option -x"),
+        ("-mv @/d", 255, "-mv: Not enough arguments: expected 2 but got 1"),
+    ],
+)
+def test_complaints(fs, line, status, complaint):
+    actual, out, err = fs(line)
+    assert (
+        (actual, out) == (status, "") and err.startswith(complaint) and bool(err) == bool(complaint)
+    )
+    assert fs("-cat @/d/*")[1] == "first\nsecond\n"
+
+
+def test_remaining_paths_still_run_after_one_fails(fs):
+    assert fs("-cat @/d/a @/none @/d/b")[:2] == (1, "first\nsecond\n")
+
+
+def test_trees_go_out_and_come_back(fs, tmp_path):
+    for line in (
+        "-get @/d",
+        "-copyFromLocal d @/e",
+        "-cp @/e @/d",
+        "-mv @/d/e @/f",
+        "-touchz @/f/z",
+    ):
+        assert fs(line) == (0, "", "")
+    assert fs("-copyToLocal @/f back")[0] == fs("-getmerge -nl @/f merged")[0] == 0
+    contents = {path.name: path.read_text() for path in (tmp_path / "back").iterdir()}
+    assert contents == {"a": "first\n", "b": "second\n", "z": ""}
+    assert (tmp_path / "merged").read_text() == "first\n\nsecond\n\n\n"
+
+
+def test_standard_input_appending_and_glimpses(fs, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"h" * 1024)))
+    (tmp_path / "more").write_text("t" * 1024)
+    (tmp_path / "x.gz").write_bytes(gzip.compress(b"inflated"))
+    for line in ("-put -f - @/d/a", "-appendToFile more @/d/a", "-put x.gz @"):
+        assert fs(line) == (0, "", "")
+    assert [fs(f"-{each} @/d/a")[1] for each in ("head", "tail")] == ["h" * 1024, "t" * 1024]
+    assert fs("-text @/x.gz")[1] == "inflated"
+    assert fs("-df -h")[1].split()[:5] == ["Filesystem", "Size", "Used", "Available", "Use%"]
+
+
+def test_a_relative_path_is_in_the_users_home(fs, monkeypatch):
+    monkeypatch.setenv("HADOOP_USER_NAME", "ada")
+    assert fs("-cp @/d/a notes")[0] == 0
+    assert (fs("-ls -C")[1], fs("-cat /user/ada/notes")[1]) == ("notes\n", "first\n")
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_put_leaves_no_file_under_the_final_name(dfs, how):
+    with start("minihadoop", "fs", "-put", "-", dfs / "final", stdin=subprocess.PIPE) as put:
+        put.stdin.write("x" * 3_000_000)
+        eventually(dfs.listdir)
+        put.send_signal(how)
+        assert put.wait() != 0
+    assert not (dfs / "final").exists()
+    assert len(dfs.listdir()) == (how == signal.SIGKILL)

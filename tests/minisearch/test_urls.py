@@ -1,0 +1,73 @@
+import base64
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from minisearch.crawler.resolving import BadUrl, resolve
+from minisearch.crawler.robots import Robots
+from minisearch.crawler.urls import SHARDS, normalise, origin_of, page_id, place_shards
+from tests.support.outside import shared_cases
+
+BASE = resolve("http://example.test/dir/page?old")
+
+
+def test_links_resolve_as_in_the_web_platform_tests():
+    for case in shared_cases("urls"):
+        base = resolve(case["base"]) if (case["base"] or "").startswith("http") else None
+        assert str(resolve(case["input"], base)) == case["href"], case
+
+
+@pytest.mark.parametrize(
+    ("link", "normal"),
+    [
+        ("HTTP://User:pw@EXAMPLE.test:80/%7ea/./b/../%2f#x", "http://example.test/~a/%2F"),
+        (" a b\n.html ", "http://example.test/dir/a%20b.html"),
+        ("/5%25?q=%d6%d0&flag", "http://example.test/5%25?q=%D6%D0&flag"),
+        ("/\udcd6\udcd0.html", "http://example.test/%D6%D0.html"),
+        ("//0x7f.1", "http://127.0.0.1/"),
+        ("#top", "http://example.test/dir/page?old"),
+    ],
+)
+def test_normal_forms(link, normal):
+    assert normalise(link, BASE) == normal
+
+
+@given(st.lists(st.sampled_from([*"/\\.%?#:@[] a2eF0\u4e2d", "http:", "%2e", "%25"])).map("".join))
+def test_normalising_is_idempotent_and_raises_nothing_else(link):
+    try:
+        normal = normalise(link, BASE)
+    except BadUrl as error:
+        assert str(error)
+    else:
+        assert normalise(normal) == normal
+
+
+def test_ids_never_change():
+    assert page_id("http://example.test/") == 4820145800091518
+
+
+def test_a_new_node_takes_shards_only_for_itself():
+    before, after = place_shards(["a", "b", "c"]), place_shards(["a", "b", "c", "d"])
+    moved = [new for old, new in zip(before, after, strict=True) if old != new]
+    assert set(moved) == {3} and len(moved) < SHARDS / 2
+
+
+def test_robots_decisions_agree_with_the_specification_tests():
+    for case in shared_cases("robots"):
+        robots, url = (
+            Robots(base64.b64decode(case["robots_base64"]), case["agent"]),
+            normalise(case["url"]),
+        )
+        assert robots.allows(url[len(origin_of(url)) :]) == case["allowed"], case
+
+
+def test_robots_takes_our_own_group_and_the_longest_match():
+    robots = Robots(
+        b"\xef\xbb\xbfUser-agent: search\nDisallow: /pub\n\nUser-agent: MiniSearch/2\nDisallow: /\n"
+        b"\nAllow: /pub\nDisallow: /pub*.pdf$\nCrawl-delay: 2.5\nUser-agent: *\nAllow: /\n",
+        "minisearch",
+    )
+    paths = ["/", "/pub/a", "/pub/a.pdf", "/pub/a.pdf?x"]
+    assert [robots.allows(path) for path in paths] == [False, True, False, True]
+    assert robots.crawl_delay == 2.5

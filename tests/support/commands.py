@@ -1,0 +1,27 @@
+"""Runs our commands as a user does."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[2]
+
+
+def start(name, *args, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([BIN / name, *map(str, args)], **pipes | options)
+
+
+def run(name, *args, status=0, **options):
+    options = {"capture_output": True, "text": True, "timeout": 240} | options
+    done = subprocess.run([BIN / name, *map(str, args)], **options)
+    assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def refusal(name, *args, status=1, **options):
+    """The one line with which the command turns down a mistake."""
+    lines = run(name, *args, status=status, **options).stderr.splitlines()
+    assert len(lines) == 1, lines
+    return lines[0]

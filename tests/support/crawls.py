@@ -1,0 +1,21 @@
+import json
+
+import networkx
+
+from tests.support.commands import run
+
+
+def exported(name, what="pages"):
+    lines = run("minisearch", "export", name, what).stdout.split("\n")
+    return [json.loads(line) for line in lines if line]
+
+
+def distance_from_networkx(pages, links):
+    """The L1 distance between our ranks and the oracle's, over the exported graph."""
+    ranks = {page["id"]: page["rank"] for page in pages if page["duplicate_of"] is None}
+    graph = networkx.DiGraph((link["from"], link["to"]) for link in links)
+    graph.add_nodes_from(ranks)
+    assert set(graph) == set(ranks) and graph.number_of_edges() == len(links)
+    assert networkx.number_of_selfloops(graph) == 0
+    expected = networkx.pagerank(graph, tol=1e-12, max_iter=1000)
+    return sum(abs(ranks[id] - expected[id]) for id in ranks)

@@ -1,0 +1,35 @@
+"""Data and programs that are not ours. A test that needs a missing one skips, except in CI."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import ROOT
+
+MANUALS = {
+    "postgresql-doc-15": Path("/usr/share/doc/postgresql-doc-15/html"),
+    "python3.11-doc": Path("/usr/share/doc/python3.11/html"),
+}
+
+
+def shared_data(name):
+    if not (path := ROOT.parent / "shared" / "data" / name).exists():
+        pytest.skip(f"needs the outside test data in ../shared/data/{name}")
+    return path
+
+
+def shared_cases(name):
+    with open(shared_data(name) / "cases.jsonl") as file:
+        return [json.loads(line) for line in file]
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+def manual(package):
+    if not (MANUALS[package] / "index.html").exists():
+        pytest.skip(f"needs Debian's {package}")
+    return MANUALS[package]

@@ -1,0 +1,67 @@
+"""Imports point one way, apps keep to the public API, and the docs list what the code declares."""
+
+import ast
+import importlib
+import re
+import subprocess
+import sys
+
+import pytest
+
+from minihadoop.common import keys
+from tests.support.commands import ROOT
+
+PUBLIC = {"minihadoop", "minihadoop.fs", "minihadoop.mapreduce", "minihadoop.cluster", "minigraph"}
+ALLOWED = {"zmq", "msgpack", "uvloop", "aiohttp", "yarl", "lxml", "numpy"}
+
+
+def imports(folder):
+    found = []
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                found += [(alias.name, None) for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                found += [(node.module, alias.name) for alias in node.names]
+    assert found
+    return found
+
+
+@pytest.mark.parametrize(
+    ("folder", "ours"),
+    [
+        ("minihadoop", {"minihadoop"}),
+        ("minigraph", {"minihadoop", "minigraph"}),
+        ("apps/minisearch", {"minihadoop", "minigraph", "minisearch"}),
+        ("apps/minilab", {"minihadoop", "minigraph", "minilab"}),
+    ],
+)
+def test_imports_point_one_way(folder, ours):
+    packages = {module.partition(".")[0] for module, _ in imports(folder)}
+    assert packages - sys.stdlib_module_names <= ours | ALLOWED
+    assert not packages & {"pickle", "marshal"}
+
+
+def test_apps_use_only_the_public_api():
+    for module, name in imports("apps"):
+        if module.partition(".")[0] in ("minihadoop", "minigraph"):
+            assert module in PUBLIC
+            assert name in (*importlib.import_module(module).__all__, None, "__version__")
+
+
+def test_daemons_load_nothing_heavy():
+    code = (
+        "import sys, importlib; from minihadoop.cluster.launch import ROLES;"
+        "[importlib.import_module(m) for role, m in ROLES.items() if role != 'web'];"
+        "print(sorted({'aiohttp', 'numpy', 'lxml'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_the_configuration_page_lists_every_key_as_declared():
+    rows = re.findall(r"^\| `[a-z].*", (ROOT / "docs/configuration.md").read_text(), re.M)
+    shown = {"": "", "\t": "tab"}
+    assert rows == [
+        f"| `{key.name}` | {shown.get(key.default, f'`{key.default}`')} | {key.meaning} |"
+        for key in keys.DECLARED.values()
+    ]
