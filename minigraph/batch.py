@@ -86,7 +86,7 @@ class VertexBatch(Program):
         """Contribute every element of `values`."""
         if name not in self._partials:
             raise self._no_aggregator(name)
-        aggregator = self._aggregators()[name]
+        aggregator = self._aggregators[name]
         self._partials[name] = aggregator._fold_array(self._partials[name], np.atleast_1d(values))
 
     def vote_to_halt(self, where: Array | None = None) -> None:

@@ -101,9 +101,10 @@ class Program:
         self.setup()
         if self.missing_vertex not in ("error", "drop", "create"):
             raise UsageError('missing_vertex must be "error", "drop" or "create"')
-        self._totals = {name: each.initial() for name, each in self._aggregators().items()}
+        self._aggregators = self._declared_aggregators()
+        self._totals = {name: each.initial() for name, each in self._aggregators.items()}
 
-    def _aggregators(self) -> dict[Any, Aggregator]:
+    def _declared_aggregators(self) -> dict[Any, Aggregator]:
         declared = self.aggregators
         named = declared if isinstance(declared, dict) else dict(enumerate(declared))
         named = {name: each() if isinstance(each, type) else each for name, each in named.items()}

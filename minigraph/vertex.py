@@ -37,7 +37,8 @@ class Vertex(Program):
     _partition: Partition
     _delivery: Delivery
     _halts: list[int]
-    _broadcasts: list[Any]  # sender, message, sender, message, ...
+    _broadcasters: list[int]
+    _broadcasts: list[Any]
     _sends: list[Any]  # sender, target, message, ...
     _contributions: dict[Any, list[Any]]
     _random: tuple[tuple[int, int], random.Random] | None = None
@@ -74,7 +75,8 @@ class Vertex(Program):
         self._sends += self._index, target, message if type(message) is float else freeze(message)
 
     def send_to_neighbors(self, message: Any) -> None:
-        self._broadcasts += self._index, message if type(message) is float else freeze(message)
+        self._broadcasters.append(self._index)
+        self._broadcasts.append(message if type(message) is float else freeze(message))
 
     def aggregate(self, name: Any, value: Any) -> None:
         try:

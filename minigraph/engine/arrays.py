@@ -50,7 +50,7 @@ def column_of(items: list[Any]) -> Array:
     """A numeric array if that loses nothing, and otherwise an array of the objects themselves."""
     kinds = set(map(type, items))
     if kinds == {float}:
-        return np.array(items, np.float64)
+        return np.fromiter(items, np.float64, len(items))
     if kinds == {int} and min(items) >= -(1 << 63) and max(items) < 1 << 63:
         return np.array(items, np.int64)
     return objects(items)
@@ -58,9 +58,11 @@ def column_of(items: list[Any]) -> Array:
 
 def joined(columns: list[Array]) -> Array:
     """Concatenates without turning one column's integers into another's floats."""
+    if len(columns) == 1:
+        return columns[0]
     if len({column.dtype for column in columns}) > 1:
         columns = [column.astype(object) for column in columns]
-    return columns[0] if len(columns) == 1 else np.concatenate(columns)
+    return np.concatenate(columns)
 
 
 def group_starts(ordered: Array) -> Array:

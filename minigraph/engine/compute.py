@@ -1,20 +1,21 @@
 """One superstep on one worker: calls the program for its active vertices."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from minigraph.batch import VertexBatch
-from minigraph.engine.arrays import Array, BadId, as_id, as_ids, column_of, objects
+from minigraph.engine.arrays import Array, BadId, as_id, as_ids, column_of, joined
 from minigraph.engine.inbox import Delivery, Inbox
 from minigraph.engine.state import State
 from minigraph.vertex import Vertex
 from minihadoop.common.errors import MinihadoopError
 from minihadoop.common.values import Frozen, thaw
 
-_CHUNK = 4096  # vertices whose Python objects exist at one time
+_CHUNK = 2048  # vertices whose Python objects exist at one time
 
 
 def take_delivery(state: State) -> Delivery:
@@ -25,7 +26,7 @@ def take_delivery(state: State) -> Delivery:
 def compute(state: State, delivery: Delivery) -> dict[Any, Any]:
     """Updates the values and who is awake, fills the outbox, and returns this worker's totals."""
     program = state.program
-    partials = {name: each.initial() for name, each in program._aggregators().items()}
+    partials = {name: each.initial() for name, each in program._aggregators.items()}
     if len(delivery.active):
         if isinstance(program, VertexBatch):
             halted = _compute_batch(program, state, delivery, partials)
@@ -59,48 +60,58 @@ def _compute_batch(
 def _compute_vertices(
     vertex: Vertex, state: State, delivery: Delivery, partials: dict[Any, Any]
 ) -> Array:
-    partition, aggregators = state.partition, vertex._aggregators()
+    partition, aggregators = state.partition, vertex._aggregators
     vertex._partition, vertex._delivery, vertex._halts = partition, delivery, []
     call, bounds = vertex._entry_point(), delivery.bounds()
+    results = []
     for start in range(0, len(delivery.active), _CHUNK):
         chunk = delivery.active[start : start + _CHUNK]
-        vertex._broadcasts, vertex._sends = [], []
+        vertex._broadcasters, vertex._broadcasts, vertex._sends = [], [], []
         vertex._contributions = {name: [] for name in partials}
         columns = (
             each.tolist()
             for each in (partition.ids[chunk], state.values[chunk], partition.degrees[chunk])
         )
-        mail = _message_lists(delivery.inbox.messages, bounds[start : start + _CHUNK + 1])
+        mail = _message_lists(delivery.inbox, bounds[start : start + _CHUNK + 1])
         values = []
         for vertex._index, vertex.id, vertex.value, vertex.out_degree, messages in zip(
             chunk.tolist(), *columns, mail, strict=True
         ):
             call(messages)
             values.append(vertex.value)
-        state.values[chunk] = objects(values)
+        results.append(column_of(values))
         _post(vertex, state)
         for name, given in vertex._contributions.items():
             thawed = map(thaw, given) if Frozen in map(type, given) else given
             partials[name] = aggregators[name]._fold(partials[name], thawed)
+    state.store_values(delivery.active, joined(results))
     halted = np.zeros(len(delivery.active), bool)
     halted[delivery.active.searchsorted(vertex._halts)] = True
     return halted
 
 
-def _message_lists(messages: Array, bounds: Array) -> Iterator[list[Any]]:
-    flat, cuts = messages[bounds[0] : bounds[-1]].tolist(), (bounds - bounds[0]).tolist()
-    lists: Iterator[Any] = map(
-        operator.getitem, [flat] * (len(cuts) - 1), map(slice, cuts, cuts[1:])
-    )
-    if messages.dtype == object:  # every receiver gets a copy of its own
+def _message_lists(inbox: Inbox, bounds: Array) -> Iterable[list[Any]]:
+    cuts = bounds.tolist()
+    flat = inbox.messages[cuts[0] : cuts[-1]].tolist()
+    lists: Iterable[Any]
+    if inbox.bounds is None:  # combined, so at most one each
+        combined = iter(flat)
+        lists = [
+            [next(combined)] if has_one else [] for has_one in map(operator.ne, cuts, cuts[1:])
+        ]
+    else:
+        cuts = (bounds - cuts[0]).tolist()
+        lists = map(operator.getitem, repeat(flat), map(slice, cuts, cuts[1:]))
+    if inbox.messages.dtype == object:  # every receiver gets a copy of its own
         return (list(map(thaw, each)) for each in lists)
     return lists
 
 
 def _post(vertex: Vertex, state: State) -> None:
     """Move what the loop noted into the outbox, as arrays."""
-    if noted := vertex._broadcasts:
-        state.outbox.broadcast(np.array(noted[::2]), column_of(noted[1::2]))
+    if vertex._broadcasts:
+        senders = np.fromiter(vertex._broadcasters, np.int64, len(vertex._broadcasters))
+        state.outbox.broadcast(senders, column_of(vertex._broadcasts))
     if noted := vertex._sends:
         try:
             targets = as_ids(noted[1::3])

@@ -18,8 +18,9 @@ class IdIndex:
     def find(self, wanted: Array) -> Array:
         """The position of each id, or -1."""
         if self._table is not None:
-            beyond = min(len(self._table) - 1, np.iinfo(wanted.dtype).max)
-            return self._table[np.minimum(wanted, beyond).astype(np.int64)].astype(np.int64)
+            # Every id past the table's end is clipped to its last entry, which is -1.
+            clipped = np.minimum(wanted, ID(len(self._table) - 1)).view(np.int64)
+            return self._table[clipped].astype(np.int64)
         if not len(self._ids):
             return np.full(len(wanted), -1)
         wanted = wanted.astype(ID, copy=False)

@@ -7,7 +7,7 @@ repeat, so after a rollback any late reply or parcel is simply ignored.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from minigraph.engine.protocol import Alive, Command, Done, Failed, Hello, RunResult
+from minigraph.engine.protocol import Alive, Command, Done, Failed, Hello, RunResult, Step
 from minigraph.engine.schedule import Observer, Rounds, Schedule
 from minihadoop import MinihadoopError
 
@@ -81,7 +81,7 @@ class Master:
                 raise MinihadoopError.by_name.get(message.kind, MinihadoopError)(message.message)
             member.doing = ""
             self._replies[message.worker] = message
-            if len(self._replies) == len(self._members):
+            while self._rounds and len(self._replies) == len(self._members):
                 self._advance(self._rounds)
 
     def lost(self, worker: int, how: str) -> None:
@@ -131,5 +131,9 @@ class Master:
         self._round += 1
         self._replies = {}
         for worker in range(len(self._members)):
-            expect = sum(reply.parcels[worker] for reply in last if reply.parcels)
-            self.actions.append(Send(worker, self._round, command._replace(expect=expect)))
+            expect = sum([reply.parcels[worker] for reply in last if reply.parcels])
+            if isinstance(command, Step) and not expect and not last[worker].awake:
+                # All its vertices sleep and it has no mail, so we know what it would answer.
+                self._replies[worker] = Done(worker, [], last[worker].vertices, last[worker].edges)
+            else:
+                self.actions.append(Send(worker, self._round, command._replace(expect=expect)))

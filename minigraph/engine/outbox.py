@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minigraph.engine.arrays import Array, Packed, group_starts, joined, stable_order
+from minigraph.engine.arrays import Array, Packed, distinct, group_starts, joined
 from minigraph.engine.combining import Combiner
 from minigraph.engine.gather import Gather
 from minigraph.engine.partition import Partition
@@ -132,10 +132,8 @@ class Outbox:
         if self._combiner:
             targets, payloads = self._combiner.by_key(targets, payloads)
         owners = targets % partition.workers
-        order = stable_order(owners)
-        starts = group_starts(owners[order]).tolist()
-        for start, end in zip(starts, [*starts[1:], None], strict=True):
-            theirs = order[start:end]
+        for worker in set(owners.tolist()) if len(owners) < 100 else distinct(owners).tolist():
+            theirs = owners == worker
             ids = None if self._combiner else Packed.of(partition.ids[senders[theirs]])
             columns = Packed.of(targets[theirs]), Packed.of(payloads[theirs])
-            yield int(owners[theirs[0]]), Messages(False, *columns, None, ids)
+            yield worker, Messages(False, *columns, None, ids)

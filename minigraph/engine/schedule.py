@@ -3,7 +3,6 @@
 The master starts it again from the last checkpoint whenever a worker is lost.
 """
 
-import copy
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, Protocol
 
@@ -130,7 +129,7 @@ class Schedule:
             shared.superstep,
             sum(each.computed for each in replies),
             messages,
-            copy.deepcopy(program._totals) if program._totals else {},
+            {name: values.thaw(values.freeze(total)) for name, total in program._totals.items()},
             self._clock() - started,
             [each.seconds for each in replies],
         )
@@ -150,12 +149,12 @@ def _size(replies: list[Done]) -> tuple[int, int]:
 
 
 def _merge(program: Program, previous: dict[Any, Any], replies: list[Done]) -> dict[Any, Any]:
-    aggregators = program._aggregators()
+    aggregators = program._aggregators
     totals = {
         name: previous[name] if each.persistent else each.initial()
         for name, each in aggregators.items()
     }
-    for reply in replies if aggregators else ():
-        for name, partial in values.decode(reply.partials).items():
+    for partials in (reply.partials for reply in replies if aggregators and reply.partials):
+        for name, partial in values.decode(partials).items():
             totals[name] = aggregators[name].merge(totals[name], partial)
     return totals

@@ -39,6 +39,16 @@ class State:
             if value is not None:
                 self.values[place] = thaw(value)
 
+    def store_values(self, vertices: Array, column: Array) -> None:
+        """For the per-vertex API. While all values are floats, or all integers, they are kept as
+        numbers: Python objects would lie scattered in memory, and be slow to visit."""
+        if len(vertices) == len(self.values):
+            self.values = column
+            return
+        if self.values.dtype not in (column.dtype, object):
+            self.values = self.values.astype(object)
+        self.values[vertices] = column
+
     def outgoing(self) -> Iterator[tuple[int, Mail]]:
         """Everything that the program has sent or asked for, as one parcel for each worker."""
         batches: dict[int, list[Messages]] = {}
@@ -93,9 +103,10 @@ class State:
         partition, moved_to, added = mutation.apply(self.partition, requests, create_sources=create)
         self._adopt(partition)
         new = partition.index.find(np.array(list(added), np.uint64))
-        old, self.values = self.values, np.empty(len(partition.ids), self.values.dtype)
+        old, initial = self.values, self._initial_values(len(new))
+        self.values = np.empty(len(partition.ids), initial.dtype)
         self.values[moved_to[moved_to >= 0]] = old[moved_to >= 0]
-        self.values[new] = self._initial_values(len(new))
+        self.values[new] = initial
         self.set_values(added)
         awake = np.concatenate((moved_to[self.awake], new, NO_INDICES))
         self.awake = distinct(awake[awake >= 0])

@@ -101,7 +101,6 @@ class Worker:
         lines, changes = trace.lines() if trace else [], len(state.program._changes.requests)
         return self._done(self._send(state.outgoing()))._replace(
             computed=len(delivery.active),
-            awake=len(state.awake),
             messages=state.outbox.count,
             changes=changes,
             partials=values.encode(partials),
@@ -122,7 +121,8 @@ class Worker:
 
     def _done(self, parcels: list[int]) -> Done:
         partition = self.state.partition
-        return Done(self._me, parcels, len(partition.ids), len(partition.slots))
+        size = len(partition.ids), len(partition.slots)
+        return Done(self._me, parcels, *size, awake=len(self.state.awake))
 
     def _file_in(self, folder: str) -> Path:
         return locate(folder, Config(self._spec.settings)) / str(self._me + 1)

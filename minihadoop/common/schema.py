@@ -68,11 +68,13 @@ def decoder(kind: Any) -> Decoder:
 
 def _fields(kinds: tuple[Any, ...], required: int, build: Callable[..., Any]) -> Decoder:
     decoders = [decoder(kind) for kind in kinds]
+    simple = [kind if kind in (int, float, str, bytes, bool) else None for kind in kinds]
 
     def decode_fields(plain: Any) -> Any:
         if not required <= len(_expect(list, plain)) <= len(decoders):
             raise FormatError(f"expected {len(decoders)} fields, found {len(plain)}")
-        return build(*[field(value) for field, value in zip(decoders, plain, strict=False)])
+        fields = zip(plain, simple, decoders, strict=False)
+        return build(*[each if type(each) is kind else field(each) for each, kind, field in fields])
 
     return decode_fields
 

@@ -1,0 +1,107 @@
+"""Real workers and masters are killed and frozen."""
+
+import random
+import signal
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+import minigraph
+from minihadoop.common import programs
+from tests.support import clusters
+from tests.support.commands import refusal, run, start
+from tests.support.graphs import output_lines, random_edges, run_inline, write_edges
+from tests.support.waiting import eventually
+
+WALKERS = Path(__file__).with_name("walkers.py")
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    """The program, a graph, and the undisturbed result."""
+    folder = tmp_path_factory.mktemp("undisturbed")
+    program = programs.find(str(WALKERS), "", minigraph.Vertex)
+    graph = write_edges(folder / "g", [*random_edges(1), *((v, (v + 1) % 40) for v in range(40))])
+    return program, graph, output_lines(run_inline(program, graph, folder, "no-gate", workers=3))
+
+
+def workers_of(pid=None):
+    return clusters.titled(psutil.Process(pid).children(recursive=True), "graph-worker")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_worker_killed_at_a_random_moment_changes_nothing(case, tmp_path, seed):
+    (program, graph, expected), rng = case, random.Random(seed)
+    superstep, victim, killed = rng.randrange(11), rng.randrange(3), threading.Event()
+
+    def kill():
+        workers_of()[victim].kill()
+        killed.set()
+
+    def watch(step):
+        if step.number == superstep and timer.ident is None:
+            timer.start()  # it lands somewhere in the rounds that follow
+        if step.number == 12:
+            killed.wait()
+
+    timer = threading.Timer(rng.random() * 0.01, kill)
+    options = {"workers": 3, "checkpoint_every": rng.choice([0, 1, 2, 5]), "watch": watch}
+    result = minigraph.run(program, graph, tmp_path / "out", ["no-gate"], **options)
+    assert result.recoveries == 1 and output_lines(tmp_path / "out") == expected
+    assert len(list(tmp_path.iterdir())) == 3 and workers_of() == []
+
+
+@pytest.fixture
+def held(case, tmp_path):
+    """Starts a run, and waits until vertex 0 is stuck in superstep 7."""
+    started = []
+
+    def begin(*options):
+        (tmp_path / "gate-7").touch()
+        command = "--workers", 3, "--checkpoint-every", 3, *options
+        started.append(start("start-graphlite", *command, WALKERS, case[1], tmp_path / "out", tmp_path / "gate"))
+        eventually((tmp_path / "gate-7-reached").exists)
+        return started[0], workers_of(started[0].pid)
+
+    yield begin
+    with started[0] as master:
+        master.kill()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_workers_die_with_their_master_and_resume_goes_on(held, case, tmp_path, how):
+    master, workers = held()
+    workers[1].suspend()
+    master.send_signal(how)
+    eventually(lambda: not clusters.alive(workers))
+    assert master.wait() != 0 and not list(tmp_path.glob("out*"))
+    (tmp_path / "gate-7").unlink()
+    rest = WALKERS, case[1], tmp_path / "out", tmp_path / "gate"
+    assert "workers 3, not 2" in refusal("start-graphlite", "--resume", "--workers", 2, *rest)
+    log = run("start-graphlite", "--resume", "--workers", 3, *rest).stderr
+    assert "Resuming at superstep 6" in log and "superstep 5:" not in log
+    assert output_lines(tmp_path / "out") == case[2]
+
+
+def test_a_frozen_worker_is_named_and_replaced(held, case, tmp_path):
+    master, workers = held("-D", "minihadoop.node.timeout=3s")
+    clusters.titled(workers, "graph-worker-2")[0].suspend()
+    (tmp_path / "gate-7").unlink()
+    assert "Worker 2 has hung" in master.communicate()[1]
+    assert output_lines(tmp_path / "out") == case[2] and not clusters.alive(workers)
+
+
+def test_a_compute_that_never_returns_is_named(held):
+    master, workers = held("--timeout", 2)
+    assert "worker 1 has hung in superstep 7, at vertex 0" in master.communicate()[1]
+    assert master.returncode == 1 and not clusters.alive(workers)
+
+
+def test_a_program_that_always_crashes_its_worker_is_given_up(case, tmp_path):
+    (tmp_path / "crash.py").write_text(
+        "import os, minigraph\nclass Crash(minigraph.Vertex):\n  def compute(self, m): os._exit(3)"
+    )
+    log = run("start-graphlite", tmp_path / "crash.py", case[1], tmp_path / "out", status=1).stderr
+    assert "worker 1 died, and 5 recoveries have got no further" in log

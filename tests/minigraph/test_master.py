@@ -1,0 +1,85 @@
+"""The master's core with real workers, on a network that delays messages and loses processes."""
+
+import random
+from collections import defaultdict, deque
+
+import pytest
+
+from minigraph.engine.master import Launch, Master
+from minigraph.engine.protocol import COMMANDS, Hello, RunSpec
+from minigraph.engine.schedule import Limits, Schedule
+from minigraph.engine.storage import RunStorage
+from minigraph.engine.worker import Worker
+from minigraph.formats.layout import inspect
+from minigraph.reporting import Reporter
+from minihadoop.common.programs import Program
+from minihadoop.fs import locate
+from minilab.graphs.wcc import Components
+from tests.support.graphs import output_lines, random_edges, run_inline, write_edges
+from tests.support.waiting import Clock
+
+WORKERS = 3
+
+
+class Simulation:
+    """Each pair of processes has a queue. Which queue delivers next is up to the seed."""
+
+    def __init__(self, spec, master):
+        self.spec, self.master = spec, master
+        self.queues, self.processes = defaultdict(deque), {}
+
+    def act(self):
+        while self.master.actions:
+            action = self.master.actions.pop(0)
+            if isinstance(action, Launch):
+                self.processes[action.worker] = process = Process(self, action.worker)
+                self.master.receive(0, Hello(action.worker, 0, str(id(process))))
+            else:
+                self.queues[self.master, self.processes[action.worker]].append(action[1:])
+
+    def deliver_one(self, rng):
+        pair = rng.choice([pair for pair, queue in self.queues.items() if queue])
+        message = self.queues[pair].popleft()
+        if pair[1] is self.master or pair[1] in self.processes.values():
+            pair[1].receive(*message)
+
+
+class Process:
+    def __init__(self, simulation, me):
+        self.simulation, self.parcels, self.waiting = simulation, defaultdict(list), None
+        self.worker = Worker(simulation.spec, Components, me, self.post)
+
+    def post(self, worker, parcel):
+        self.simulation.queues[self, self.simulation.processes[worker]].append((self.round, parcel))
+
+    def receive(self, round, message):
+        if isinstance(message, COMMANDS):
+            self.round, self.waiting = round, message
+        else:
+            self.parcels[round].append(message)
+        if self.waiting and len(parcels := self.parcels[self.round - 1]) >= self.waiting.expect:
+            try:
+                reply = self.worker.handle(self.waiting, parcels)
+            except OSError as error:  # a checkpoint folder that a rollback has abandoned
+                reply = self.worker.failure(error)
+            self.waiting = None
+            self.simulation.queues[self, self.simulation.master].append((self.round, reply))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_order_of_delivery_and_death_gives_the_same_output(tmp_path, seed):
+    rng, graph = random.Random(seed), write_edges(tmp_path / "g", random_edges(seed, edges=40))
+    spec = RunSpec(Program("", "wcc"), ["wcc", "", ""], inspect(locate(graph), None), WORKERS, False, 0, [], {})
+    storage, clock, reporter = RunStorage(locate(tmp_path / "result"), spec), Clock(), Reporter(verbose=False)
+    storage.open(resume=False, overwrite=False)
+    schedule = Schedule(spec, Components, Limits(checkpoint_every=rng.randrange(3)), storage, reporter, clock)
+    master = Master(schedule, WORKERS, reporter, clock, dead_after=10, stuck_after=0)
+    simulation, deaths, events = Simulation(spec, master), rng.sample(range(80), 3), 0
+    while master.result is None:
+        simulation.act()
+        simulation.deliver_one(rng)
+        if events in deaths and master.result is None:
+            master.lost(rng.randrange(WORKERS), "died")
+        events += 1
+    assert master.result.recoveries == 3
+    assert output_lines(tmp_path / "result") == output_lines(run_inline(Components, graph, tmp_path, workers=WORKERS))

@@ -1,0 +1,30 @@
+import random
+
+import minigraph
+
+
+def random_edges(seed, vertices=40, edges=120):
+    """Distinct directed edges with no loops, in no order."""
+    rng = random.Random(seed)
+    return list(dict.fromkeys(tuple(rng.sample(range(vertices), 2)) for _ in range(edges)))
+
+
+def write_edges(path, edges):
+    path.write_text("".join(" ".join(map(str, edge)) + "\n" for edge in edges))
+    return path
+
+
+def output_lines(prefix):
+    """What a grader sees: the lines of `OUT*`."""
+    files = sorted(prefix.parent.glob(f"{prefix.name}*"))
+    return [line for file in files for line in file.read_text().splitlines()]
+
+
+def output_values(prefix):
+    return {int(id): value for id, value in (line.split(": ", 1) for line in output_lines(prefix))}
+
+
+def run_inline(program, graph, folder, *args, **options):
+    """Returns the output's prefix."""
+    minigraph.run(program, graph, folder / "out", args, inline=True, overwrite=True, **options)
+    return folder / "out"
