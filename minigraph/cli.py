@@ -4,12 +4,13 @@ import argparse
 import sys
 import time
 
+from minigraph.engine.processes import WORKER_MODULE
 from minigraph.formats.layout import FORMATS, MAX_WORKERS, shown
 from minigraph.formats.partitioner import partition
 from minigraph.program import Program
 from minigraph.running import run
 from minihadoop import CommandParser, Config, UsageError, run_command
-from minihadoop.common import programs
+from minihadoop.common import forkserver, programs
 from minihadoop.fs import locate
 
 
@@ -53,6 +54,8 @@ def _run(argv: list[str], name: str = "start-graphlite") -> None:
     option("output", metavar="OUT", help="the prefix of OUT_1, OUT_2, ...")
     option("args", metavar="ARGS", nargs=argparse.REMAINDER, help="for the program")
     options, started = vars(parser.parse_args(argv)), time.monotonic()
+    if not options["inline"]:
+        forkserver.fork_early(WORKER_MODULE)
     conf, verbose = Config.load(options.pop("settings")), not options.pop("quiet")
     program = programs.find(options.pop("program"), "minigraph.programs", Program)
     result = run(program, **options, conf=conf, verbose=verbose)

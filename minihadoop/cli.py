@@ -11,6 +11,7 @@ COMMANDS = {
     "cluster": ("cluster.commands:main", "start, stop or inspect the cluster"),
     "fs": ("fs.shell.main:main", "work with files, like `hadoop fs`"),
     "run": ("mapreduce.commands:run", "run a MapReduce job"),
+    "streaming": ("mapreduce.streaming.command:main", "run executables as a job"),
     "job": ("mapreduce.commands:job", "list, inspect or kill jobs, and read their logs"),
 }
 EXAMPLES = """examples:

@@ -132,7 +132,7 @@ class Master:
         self._replies = {}
         for worker in range(len(self._members)):
             expect = sum([reply.parcels[worker] for reply in last if reply.parcels])
-            if isinstance(command, Step) and not expect and not last[worker].awake:
+            if isinstance(command, Step) and not expect and not last[worker].has_work:
                 # All its vertices sleep and it has no mail, so we know what it would answer.
                 self._replies[worker] = Done(worker, [], last[worker].vertices, last[worker].edges)
             else:

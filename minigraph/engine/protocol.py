@@ -135,7 +135,7 @@ class Done(NamedTuple):
     vertices: int = 0
     edges: int = 0
     computed: int = 0
-    awake: int = 0
+    has_work: bool = False  # a vertex is awake, or has a message in its inbox
     messages: int = 0
     changes: int = 0
     seconds: float = 0

@@ -135,7 +135,7 @@ class Schedule:
         )
         self._observer.superstep(finished)
         stopped = bool(program.master_compute())
-        quiet = not (messages or changes or any(each.awake for each in replies))
+        quiet = not (messages or changes or any(each.has_work for each in replies))
         totals = values.encode(program._totals)
         return Globals(shared.superstep + 1, *_size(counted), totals), stopped or quiet
 

@@ -117,12 +117,15 @@ class Worker:
         for worker, parcel in parcels:
             counts[worker] += 1
             self._post(worker, parcel)
+            if isinstance(parcel, protocol.GraphPiece):  # a long load is not a hung one
+                self._doing = f"loading the graph, at piece {sum(counts)}"
         return counts
 
     def _done(self, parcels: list[int]) -> Done:
         partition = self.state.partition
         size = len(partition.ids), len(partition.slots)
-        return Done(self._me, parcels, *size, awake=len(self.state.awake))
+        has_work = bool(len(self.state.awake) or len(self.state.inbox.receivers))
+        return Done(self._me, parcels, *size, has_work=has_work)
 
     def _file_in(self, folder: str) -> Path:
         return locate(folder, Config(self._spec.settings)) / str(self._me + 1)

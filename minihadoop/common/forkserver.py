@@ -37,7 +37,10 @@ class ForkServer:
 
     def __init__(self, module: str) -> None:
         self._module = module
-        self._start()
+        if module in _forked_early:
+            self._pid, self._control = _forked_early.pop(module)
+        else:
+            self._start()
 
     def _start(self) -> None:
         self._control, theirs = socket.socketpair()
@@ -82,8 +85,28 @@ class ForkServer:
         self._control.sendall(pipe.framed(schema.pack(request)))
 
 
-def _serve(module: str) -> None:
-    control = socket.socket(fileno=os.dup(0))
+_forked_early: dict[str, tuple[int, socket.socket]] = {}
+
+
+def fork_early(module: str) -> None:
+    """Make the next `ForkServer(module)` by forking now, which saves importing everything again.
+
+    Only for a command that has not yet used ZeroMQ or threads, nor loaded a user's code.
+    """
+    ours, theirs = socket.socketpair()
+    if (pid := os.fork()) == 0:
+        try:
+            os.setpgid(0, 0)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            ours.close()
+            _serve(module, theirs)
+        finally:
+            os._exit(0)
+    theirs.close()
+    _forked_early[module] = pid, ours
+
+
+def _serve(module: str, control: socket.socket) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     main = importlib.import_module(module).main
     set_title("forkserver", module)
@@ -162,5 +185,5 @@ def end_own_group() -> NoReturn:
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    _serve(sys.argv[1], socket.socket(fileno=os.dup(0)))
     os._exit(0)

@@ -36,6 +36,19 @@ def flag(text: str) -> bool:
     return text.strip().lower() == "true"
 
 
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"expected {' or '.join(filter(None, choices))}")
+        return text
+
+    return parse
+
+
+def comparator(text: str) -> str:
+    return one_of("", "KeyFieldBasedComparator")(text.rpartition(".")[2])
+
+
 def count(minimum: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not re.fullmatch(r"\s*-?[0-9]+\s*", text) or int(text) < minimum:
@@ -137,6 +150,10 @@ KEY_VALUE_SEPARATOR = Key("mapreduce.input.keyvaluelinerecordreader.key.value.se
     "Ends the key in the `key-value` format.")
 OUTPUT_SEPARATOR = Key("mapreduce.output.textoutputformat.separator", str, "\t",
     "Stands between key and value in `text` output.")
+OUTPUT_FORMAT = Key("mapreduce.job.output.format", one_of("", "text", "records"), "",
+    "Overrides the job's `output_format`.")
+LAZY_OUTPUT = Key("mapreduce.output.lazyoutputformat.enabled", flag, "false",
+    "Leave out part files that would be empty.")
 USE_COMBINER = Key("mapreduce.job.combine.enabled", flag, "true",
     "Set to false to run a job without its combiner.")
 SORT_MEMORY = Key("mapreduce.task.io.sort.mb", size("m"), "100m",
@@ -157,5 +174,27 @@ SPECULATION_DELAY = Key("mapreduce.job.speculative.minimum-runtime", duration("m
     "How long an attempt runs before it can count as a straggler.")
 TRACKER_FAILURES = Key("mapreduce.job.maxtaskfailures.per.tracker", count(1), "3",
     "Failures on one node after which a job avoids it.")
+
+# MapReduce: streaming
+MAP_SEPARATOR = Key("stream.map.output.field.separator", str, "\t",
+    "Separates the fields of a mapper's lines.")
+MAP_KEY_FIELDS = Key("stream.num.map.output.key.fields", count(1), "1",
+    "How many of those fields make the key.")
+REDUCE_SEPARATOR = Key("stream.reduce.output.field.separator", str, "\t",
+    "Separates the fields of a reducer's or combiner's lines.")
+REDUCE_KEY_FIELDS = Key("stream.num.reduce.output.key.fields", count(1), "1",
+    "How many of those fields make the key.")
+EXIT_IS_FAILURE = Key("stream.non.zero.exit.is.failure", flag, "true",
+    "Fail an attempt whose command exits with an error.")
+KEY_FIELD_SEPARATOR = Key("mapreduce.map.output.key.field.separator", str, "\t",
+    "Separates fields within a key, for the options below.")
+PARTITIONER_OPTIONS = Key("mapreduce.partition.keypartitioner.options", str, "",
+    "What `KeyFieldBasedPartitioner` hashes, such as `-k1,2`.")
+PARTITION_FIELD_COUNT = Key("num.key.fields.for.partition", count(0), "0",
+    "An older way to say `-k1,N` to that partitioner.")
+COMPARATOR = Key("mapreduce.job.output.key.comparator.class", comparator, "",
+    "Set it to Hadoop's `KeyFieldBasedComparator` to sort by key fields.")
+COMPARATOR_OPTIONS = Key("mapreduce.partition.keycomparator.options", str, "",
+    "How that comparator sorts, such as `-k1,1 -k2,2nr`.")
 
 # fmt: on

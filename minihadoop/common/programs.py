@@ -160,7 +160,8 @@ def user_traceback(error: BaseException, program: Program | None = None, folder:
     report = traceback.TracebackException.from_exception(error)
     hidden = (*(os.path.join(_ROOT, name, "") for name in FRAMEWORK), "<frozen importlib")
     theirs = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
-    if not theirs and isinstance(error, MinihadoopError | OSError):
+    on_purpose = isinstance(error, MinihadoopError) and theirs[-1:] == report.stack[-1:]
+    if on_purpose or (not theirs and isinstance(error, MinihadoopError | OSError)):
         text = describe(error)
     else:
         if theirs or isinstance(error, SyntaxError):  # otherwise the bug is ours: show it all

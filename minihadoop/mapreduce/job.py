@@ -1,6 +1,7 @@
 """The class that users subclass."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from minihadoop.mapreduce.formats.batch import Batch
@@ -85,7 +86,19 @@ class Job:
         for key, values in groups:
             yield from self.reduce(key, values) or ()
 
+    # What the engine calls, a whole column at a time. Streaming replaces these.
 
-def overrides(job: Job, method: str) -> bool:
-    """Whether the user wrote this method. Where not, the engine takes a faster, equal path."""
-    return getattr(type(job), method) not in (getattr(Job, method), None)
+    def _combine_all(self, groups: Groups) -> Iterable[tuple[Any, Any]]:
+        return itertools.chain.from_iterable(filter(None, itertools.starmap(self.combine, groups)))
+
+    def _partition_all(self, column: Sequence[Any], partitions: int) -> list[int]:
+        return [self.partition(key, partitions) for key in column]
+
+    def _columns(self, column: list[Any], items: list[Any]) -> tuple[list[Any], list[Any]]:
+        """Sorted keys and values, as `reduce` is to see them."""
+        return list(map(self.group, column)) if overrides(self, "group") else column, items
+
+
+def overrides(job: Job, *methods: str) -> bool:
+    """Whether the user wrote any of these. Where not, the engine takes a faster, equal path."""
+    return any(getattr(type(job), name) not in (getattr(Job, name), None) for name in methods)

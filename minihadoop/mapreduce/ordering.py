@@ -42,7 +42,7 @@ def sort_key(key: Any, depth: int = 0) -> tuple[Any, ...]:
 
 def sorted_positions(keys: Sequence[Any]) -> list[int]:
     """A stable argsort. Python's own comparison is used wherever it gives the same order."""
-    if _is_ordinary(keys):
+    if is_ordinary(keys):
         try:
             return sorted(range(len(keys)), key=keys.__getitem__)
         except TypeError:  # mixed types
@@ -52,7 +52,7 @@ def sorted_positions(keys: Sequence[Any]) -> list[int]:
 
 def weigh(keys: Sequence[Any]) -> int:
     """Roughly the bytes of memory that `keys` take. Raises `BadKey` if one cannot be a key."""
-    if not _is_ordinary(keys):
+    if not is_ordinary(keys):
         for key in keys:
             sort_key(key)
     size = 0
@@ -64,7 +64,7 @@ def weigh(keys: Sequence[Any]) -> int:
     return size
 
 
-def _is_ordinary(keys: Sequence[Any]) -> bool:
+def is_ordinary(keys: Sequence[Any]) -> bool:
     """True if no key holds an unusual type, a NaN, or a byte that was not UTF-8."""
     for _ in range(MAX_NESTING):
         kinds = set(map(type, keys))

@@ -1,14 +1,25 @@
-"""Hadoop's hash of a key, which unlike Python's is the same in every process."""
+"""Partitions keys by range, or by Hadoop's hash, which unlike Python's is the same everywhere."""
 
+import bisect
+import functools
 import struct
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from minihadoop.mapreduce.ordering import BadKey
+from minihadoop.mapreduce.ordering import BadKey, is_ordinary, sort_key
 
 _MASK = 0xFFFFFFFF
 _STEP = 4096
+
+
+def range_partitions(keys: Sequence[Any], boundaries: list[Any]) -> list[int]:
+    if is_ordinary(keys) and is_ordinary(boundaries):
+        with suppress(TypeError):  # mixed types
+            return list(map(functools.partial(bisect.bisect, boundaries), keys))
+    ordered = list(map(sort_key, boundaries))
+    return [bisect.bisect(ordered, sort_key(key)) for key in keys]
 
 
 def hash_bytes(data: bytes, start: int = 1) -> int:

@@ -61,7 +61,11 @@ def held(case, tmp_path):
     def begin(*options):
         (tmp_path / "gate-7").touch()
         command = "--workers", 3, "--checkpoint-every", 3, *options
-        started.append(start("start-graphlite", *command, WALKERS, case[1], tmp_path / "out", tmp_path / "gate"))
+        started.append(
+            start(
+                "start-graphlite", *command, WALKERS, case[1], tmp_path / "out", tmp_path / "gate"
+            )
+        )
         eventually((tmp_path / "gate-7-reached").exists)
         return started[0], workers_of(started[0].pid)
 

@@ -2,16 +2,20 @@
 
 import pytest
 
+import minigraph
 from minihadoop.common import programs
 from tests.support.graphs import output_values
 from tests.support.outside import shared_data
 
-import minigraph
-
 
 def arguments(algorithm, direction):
     iterations = {"dir": 14, "undir": 26}[direction]
-    return {"bfs": [1], "sssp": [1], "cdlp": [5], "pr": ["--normalise", "--iterations", iterations]}.get(algorithm, [])
+    return {
+        "bfs": [1],
+        "sssp": [1],
+        "cdlp": [5],
+        "pr": ["--normalise", "--iterations", iterations],
+    }.get(algorithm, [])
 
 
 def groups(labels):

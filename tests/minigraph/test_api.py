@@ -28,7 +28,11 @@ def script(seed, id, superstep, ids, message):
     if superstep > 3:
         return [], [], True
     broadcasts = [message(rng) for _ in range(rng.choice([0, 1, 1, 1, 2]))]
-    return broadcasts, [(rng.choice(ids), message(rng)) for _ in range(rng.randrange(2))], rng.random() < 0.6
+    return (
+        broadcasts,
+        [(rng.choice(ids), message(rng)) for _ in range(rng.randrange(2))],
+        rng.random() < 0.6,
+    )
 
 
 def textbook_pregel(edges, ids, act, combiner):
@@ -38,9 +42,13 @@ def textbook_pregel(edges, ids, act, combiner):
         sent = defaultdict(list)
         for id in sorted(active | set(inbox)):
             messages = inbox.get(id, [])
-            logs[id].append((superstep, [combiner(messages)] if combiner and messages else messages))
+            logs[id].append(
+                (superstep, [combiner(messages)] if combiner and messages else messages)
+            )
             broadcasts, sends, halts = act(id, superstep)
-            for target, message in [(b, m) for m in broadcasts for a, b in edges if a == id] + sends:
+            for target, message in [
+                (b, m) for m in broadcasts for a, b in edges if a == id
+            ] + sends:
                 sent[target].append(message)
             active = active - {id} if halts else active | {id}
         inbox, superstep = sent, superstep + 1
@@ -142,7 +150,13 @@ class Mean(Aggregator):
 
 
 class Tally(Vertex):
-    aggregators = {"ever": Sum(persistent=True), "mean": Mean(), "low": Min(), "high": Max(), "told": Sum()}
+    aggregators = {
+        "ever": Sum(persistent=True),
+        "mean": Mean(),
+        "low": Min(),
+        "high": Max(),
+        "told": Sum(),
+    }
 
     def compute(self, messages):
         self.value = self.aggregated("told")
@@ -179,7 +193,9 @@ def test_randomness_depends_on_the_seed_and_not_on_the_workers(tmp_path):
 
     graph = write_edges(tmp_path / "g", STAR)
     first, second, other = (
-        output_values(run_inline(Dice, graph, tmp_path, max_supersteps=2, workers=workers, seed=seed))
+        output_values(
+            run_inline(Dice, graph, tmp_path, max_supersteps=2, workers=workers, seed=seed)
+        )
         for workers, seed in ((1, 0), (3, 0), (1, 1))
     )
     assert first == second != other

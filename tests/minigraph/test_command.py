@@ -30,7 +30,10 @@ def folder(tmp_path, monkeypatch):
 def test_an_exception_shows_only_the_users_own_traceback(tmp_path, where):
     error = run("start-graphlite", where, "mine.py", "g", "out", status=1).stderr
     assert "in superstep 0, at vertex 1:" in error and error.endswith("division by zero\n")
-    assert re.findall(r'File "(.*)", line (\d+)', error) == [(f"{tmp_path}/mine.py", "7"), (f"{tmp_path}/helper.py", "2")]
+    assert re.findall(r'File "(.*)", line (\d+)', error) == [
+        (f"{tmp_path}/mine.py", "7"),
+        (f"{tmp_path}/helper.py", "2"),
+    ]
     assert not list(tmp_path.glob("*out*"))
 
 
@@ -46,7 +49,9 @@ def test_each_superstep_gets_a_line_and_a_vertex_can_be_traced():
 
 def test_inline_stops_at_a_breakpoint(tmp_path):
     (tmp_path / "helper.py").write_text("def share(degree):\n    breakpoint()\n    return degree\n")
-    session = run("start-graphlite", "--inline", "mine.py", "g", "out", input="p degree * 21\nc\nc\nc\n")
+    session = run(
+        "start-graphlite", "--inline", "mine.py", "g", "out", input="p degree * 21\nc\nc\nc\n"
+    )
     assert "(Pdb) 42" in session.stdout
 
 

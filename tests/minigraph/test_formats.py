@@ -61,7 +61,9 @@ def test_any_ids_load_whole_however_the_file_is_shared_out(tmp_path_factory, edg
     out = run_inline(Show, folder / "g", folder, workers=workers)
     assert output_values(out) == expected
     for worker in range(workers):
-        listed = [line.split(":")[0] for line in (folder / f"out_{worker + 1}").read_text().splitlines()]
+        listed = [
+            line.split(":")[0] for line in (folder / f"out_{worker + 1}").read_text().splitlines()
+        ]
         assert list(map(int, listed)) == sorted(id for id in ids if id % workers == worker)
 
 
@@ -79,7 +81,10 @@ def test_any_ids_load_whole_however_the_file_is_shared_out(tmp_path_factory, edg
         ({"g": "3\n3\n0 1\n1 2\n"}, "g, line 2: the header says 3 edges, but the file has 2"),
         ({"g": "2\n2\n0 1\n1 2\n"}, "g, line 4: vertex 2 does not exist"),
         ({"g": "3\n0 1\n"}, "g, line 2: expected the number of edges"),
-        ({"g_1": "1\n1\n1 0\n", "g_2": "1\n0\n"}, "g_1, line 3: the edges of vertex 1 belong in .*g_2"),
+        (
+            {"g_1": "1\n1\n1 0\n", "g_2": "1\n0\n"},
+            "g_1, line 3: the edges of vertex 1 belong in .*g_2",
+        ),
         ({"g_1": "1\n0\n", "g_3": "1\n0\n"}, "Partition 2 of 3 is missing.*g_2"),
         ({"g.v": "1\n2\n", "g.e": "1 2\n2 13\n"}, "g.e, line 2: vertex 13 is not listed"),
         ({}, "No such graph"),

@@ -69,10 +69,18 @@ class Process:
 @pytest.mark.parametrize("seed", range(30))
 def test_any_order_of_delivery_and_death_gives_the_same_output(tmp_path, seed):
     rng, graph = random.Random(seed), write_edges(tmp_path / "g", random_edges(seed, edges=40))
-    spec = RunSpec(Program("", "wcc"), ["wcc", "", ""], inspect(locate(graph), None), WORKERS, False, 0, [], {})
-    storage, clock, reporter = RunStorage(locate(tmp_path / "result"), spec), Clock(), Reporter(verbose=False)
+    spec = RunSpec(
+        Program("", "wcc"), ["wcc", "", ""], inspect(locate(graph), None), WORKERS, False, 0, [], {}
+    )
+    storage, clock, reporter = (
+        RunStorage(locate(tmp_path / "result"), spec),
+        Clock(),
+        Reporter(verbose=False),
+    )
     storage.open(resume=False, overwrite=False)
-    schedule = Schedule(spec, Components, Limits(checkpoint_every=rng.randrange(3)), storage, reporter, clock)
+    schedule = Schedule(
+        spec, Components, Limits(checkpoint_every=rng.randrange(3)), storage, reporter, clock
+    )
     master = Master(schedule, WORKERS, reporter, clock, dead_after=10, stuck_after=0)
     simulation, deaths, events = Simulation(spec, master), rng.sample(range(80), 3), 0
     while master.result is None:
@@ -82,4 +90,6 @@ def test_any_order_of_delivery_and_death_gives_the_same_output(tmp_path, seed):
             master.lost(rng.randrange(WORKERS), "died")
         events += 1
     assert master.result.recoveries == 3
-    assert output_lines(tmp_path / "result") == output_lines(run_inline(Components, graph, tmp_path, workers=WORKERS))
+    assert output_lines(tmp_path / "result") == output_lines(
+        run_inline(Components, graph, tmp_path, workers=WORKERS)
+    )

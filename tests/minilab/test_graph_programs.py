@@ -75,8 +75,12 @@ def test_triangles(run, seed):
 def test_pagerank_equals_its_twin_and_normalises_to_networkx(run, seed):
     edges, graph = random_edges(seed, edges=70), networkx.empty_graph(40, networkx.DiGraph)
     graph.add_edges_from(edges)
-    assert run_graph(pagerank.PageRank, edges) == pytest.approx(run_graph(pagerank_vertex.PageRank, edges))
-    ranks = output_values(run(pagerank.PageRank, edges, "--normalise", "--tolerance", 1e-12, seed=seed))
+    assert run_graph(pagerank.PageRank, edges) == pytest.approx(
+        run_graph(pagerank_vertex.PageRank, edges)
+    )
+    ranks = output_values(
+        run(pagerank.PageRank, edges, "--normalise", "--tolerance", 1e-12, seed=seed)
+    )
     assert all(len(rank.partition("e")[0].replace(".", "")) == 17 for rank in ranks.values())
     expected = networkx.pagerank(graph, tol=1e-14, max_iter=1000)
     assert {id: float(rank) for id, rank in ranks.items()} == pytest.approx(expected, abs=1e-10)

@@ -30,7 +30,7 @@ class PageRank(VertexBatch):
             self.values = ranks
         self.aggregate("total", self.values)
         if self.args.normalise:
-            self.aggregate("sunk", self.values @ (self.out_degrees == 0))
+            self.aggregate("sunk", self.values * (self.out_degrees == 0))
         self.send_to_neighbors(self.values / np.maximum(self.out_degrees, 1))
 
     def has_converged(self) -> bool:

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from minihadoop.common import programs
+from minihadoop.common import keys, programs
 from minihadoop.common.config import Config
 from minihadoop.fs import locate
 from minihadoop.mapreduce import counters
@@ -65,9 +65,8 @@ class Attempt:
         spec, assignment, outputs = self._spec, self._assignment, self._outputs
         job = job_class()
         job.task = self._task
-        outputs.formats = {**job.named_outputs, "part": job.output_format}
-        if spec.sampling:
-            outputs.formats["part"] = "records"
+        format = job.task.conf[keys.OUTPUT_FORMAT] or job.output_format
+        outputs.formats = {**job.named_outputs, "part": "records" if spec.sampling else format}
         outputs.suffix = job._output_suffix.format(phase=assignment.phase[0], task=assignment.task)
         scratch = os.path.join(self._folder.path, assignment.attempt)
         if assignment.split:

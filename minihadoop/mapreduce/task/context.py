@@ -96,8 +96,10 @@ class Outputs:
         return self._files[-1]
 
     def close(self) -> None:
-        for writer in self._writers.values():
+        for name, writer in self._writers.items():
             writer.close()
+            if not writer.count and self._conf[keys.LAZY_OUTPUT]:
+                (self.folder / (name + self.suffix)).delete()
         for file in self._files:
             file.close()
 

@@ -1,6 +1,5 @@
 """A map task: read a split, call the job, and collect what it yields."""
 
-import bisect
 import functools
 import itertools
 import operator
@@ -13,9 +12,8 @@ from minihadoop.common.errors import MinihadoopError
 from minihadoop.mapreduce import counters
 from minihadoop.mapreduce.formats.batch import Batch
 from minihadoop.mapreduce.formats.readers import SplitReader
-from minihadoop.mapreduce.job import Groups, Job, overrides
-from minihadoop.mapreduce.ordering import sort_key
-from minihadoop.mapreduce.partitioning import hash_partitions
+from minihadoop.mapreduce.job import Job, overrides
+from minihadoop.mapreduce.partitioning import hash_partitions, range_partitions
 from minihadoop.mapreduce.protocol import JobSpec, Split
 from minihadoop.mapreduce.task.collector import Collector, CombiningCollector, Pair
 from minihadoop.mapreduce.task.context import Outputs
@@ -92,8 +90,8 @@ class MapTask:
     def _collect(self, pairs: Iterator[Pair]) -> None:
         job, conf = self._job, self._job.task.conf
         output = SpillFile(self._folder, self._spec.reducers, self._partitions)
-        if overrides(job, "combine") and conf[keys.USE_COMBINER]:
-            self._collector = CombiningCollector(output, conf[keys.SORT_MEMORY], self._combine)
+        if overrides(job, "combine", "_combine_all") and conf[keys.USE_COMBINER]:
+            self._collector = CombiningCollector(output, conf[keys.SORT_MEMORY], job._combine_all)
         else:
             self._collector = Collector(output, conf[keys.SORT_MEMORY])
         self._collector.collect(pairs)
@@ -104,20 +102,16 @@ class MapTask:
         self._count(counters.COMBINE_OUTPUT, getattr(self._collector, "combine_output", 0))
         self._count(counters.SPILLED, output.records)
 
-    def _combine(self, groups: Groups) -> Iterable[Pair]:
-        calls = itertools.starmap(self._job.combine, groups)
-        return itertools.chain.from_iterable(filter(None, calls))
-
     def _partitions(self, column: Sequence[Any]) -> list[int]:
         job, count = self._job, self._spec.reducers
-        if overrides(job, "partition"):
-            return [_checked(job.partition(key, count), key, count) for key in column]
+        if overrides(job, "partition", "_partition_all"):
+            chosen = job._partition_all(column, count)
+            return list(map(_checked, chosen, column, itertools.repeat(count)))
         if overrides(job, "group"):
             column = list(map(job.group, column))
         if not self._spec.boundaries:
             return hash_partitions(column, count)
-        boundaries = list(map(sort_key, values.decode(self._spec.boundaries)))
-        return list(map(functools.partial(bisect.bisect, boundaries), map(sort_key, column)))
+        return range_partitions(column, values.decode(self._spec.boundaries))
 
 
 def _checked(partition: Any, key: Any, count: int) -> int:

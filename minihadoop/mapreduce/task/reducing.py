@@ -52,7 +52,7 @@ class ReduceTask:
         self._count(counters.REDUCE_INPUT, 0)
         writer = self._outputs.named("part")
         writer.write_pairs(job.setup() or ())
-        if any(overrides(job, name) for name in ("reduce", "reduce_partition", "group")):
+        if overrides(job, "reduce", "reduce_partition", "group"):
             writer.write_pairs(self._reduced())
         else:
             for block in self._blocks():
@@ -80,9 +80,7 @@ class ReduceTask:
     def _blocks(self) -> Iterator[Block]:
         """Sorted columns of group keys and values."""
         last = _NO_KEY
-        for column, items in self._merger:
-            if overrides(self._job, "group"):
-                column = list(map(self._job.group, column))
+        for column, items in itertools.starmap(self._job._columns, self._merger):
             self._count(counters.REDUCE_INPUT, len(column))
             self._count(counters.REDUCE_GROUPS, sum(map(operator.ne, column, [last, *column])))
             last = column[-1]

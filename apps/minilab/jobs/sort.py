@@ -1,0 +1,13 @@
+"""Sorts lines by their bytes. The framework does all the work; the parts in order are sorted."""
+
+import itertools
+from collections.abc import Iterator
+
+from minihadoop.mapreduce import Batch, Job
+
+
+class Sort(Job):
+    total_order = True
+
+    def map_batch(self, batch: Batch) -> Iterator[tuple[str, None]]:
+        return zip(batch.values, itertools.repeat(None))

@@ -1,0 +1,43 @@
+"""`-reducer aggregate`: the mapper names a function in each key, as in `LongValueSum:word`."""
+
+import itertools
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from minihadoop.common.errors import MinihadoopError
+
+
+def _histogram(values: Iterable[str]) -> str:
+    """Distinct values, then the least, median, greatest, mean and deviation of their counts."""
+    tally: Counter[str] = Counter()
+    for value in values:
+        name, tab, times = value.rpartition("\t")
+        tally[name if tab else times] += int(times) if tab else 1
+    counts = sorted(tally.values())
+    spread = counts[0], counts[len(counts) // 2], counts[-1]
+    figures = len(counts), *spread, statistics.fmean(counts), statistics.pstdev(counts)
+    return "\t".join(map(str, figures))
+
+
+FUNCTIONS: dict[str, Callable[[Iterable[str]], object]] = {
+    "LongValueSum": lambda values: sum(map(int, values)),
+    "LongValueMax": lambda values: max(map(int, values)),
+    "LongValueMin": lambda values: min(map(int, values)),
+    "DoubleValueSum": lambda values: sum(map(float, values)),
+    "StringValueMax": max,
+    "StringValueMin": min,
+    "UniqValueCount": lambda values: sum(1 for _ in itertools.groupby(values)),  # they are sorted
+    "ValueHistogram": _histogram,
+}
+
+
+def aggregate(pairs: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    for key, group in itertools.groupby(pairs, lambda pair: pair[0]):
+        function, _, name = key.partition(":")
+        if function not in FUNCTIONS:
+            raise MinihadoopError(f"the key {key!r:.80} starts with none of {', '.join(FUNCTIONS)}")
+        try:
+            yield name, str(FUNCTIONS[function](value for _, value in group))
+        except ValueError as error:
+            raise MinihadoopError(f"cannot aggregate {key!r:.80}: {error}") from None
