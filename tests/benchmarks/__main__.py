@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-SUITES = ("cluster", "graph")
+SUITES = ("cluster", "graph", "mapreduce")
 
 
 def main(wanted):

@@ -42,12 +42,12 @@ def cached(name, make):
 
 
 @contextmanager
-def peak_memory(find_processes):
+def peak_memory(find_processes, interval=0.05):
     """Yields the kernel's high-water mark of each process's RSS, by pid, filled in as they run."""
     peaks, done = {}, threading.Event()
 
     def watch():
-        while not done.wait(0.05):
+        while not done.wait(interval):
             for process in find_processes():
                 with suppress(OSError, IndexError):
                     status = Path(f"/proc/{process.pid}/status").read_text()

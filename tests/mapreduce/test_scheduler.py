@@ -1,0 +1,200 @@
+"""The JobTracker's core, with a clock that we turn and trackers that we play."""
+
+import random
+
+import pytest
+
+from minihadoop.common.programs import Program
+from minihadoop.mapreduce.jobtracker.jobs import Job
+from minihadoop.mapreduce.jobtracker.scheduler import Finish, Kill, Launch, Scheduler
+from minihadoop.mapreduce.protocol import (
+    AttemptReport,
+    AttemptState,
+    JobSpec,
+    Split,
+    Submission,
+    TrackerInfo,
+)
+from tests.support.waiting import Clock
+
+SUCCEEDED, FAILED, KILLED = AttemptState.SUCCEEDED, AttemptState.FAILED, AttemptState.KILLED
+
+
+class World:
+    def __init__(self, nodes, slots=1):
+        self.clock, self.slots = Clock(), slots
+        self.core = Scheduler(10, self.clock)
+        self.running, self.outcomes = {}, {}
+        for node in nodes:
+            self.join(node)
+
+    def join(self, node):
+        self.running = {id: each for id, each in self.running.items() if each.address != node}
+        self.core.register(TrackerInfo(node, node, self.slots))
+        self.act()
+
+    def submit(self, name, maps, reducers=1, settings=()):
+        spec = JobSpec(
+            name, "", Program("", ""), {}, dict(settings), b"", [], name, len(maps), reducers, []
+        )
+        splits = [Split("", 0, 0, "lines", "", list(nodes)) for nodes in maps]
+        self.core.submit(Job(f"job_{name}", Submission(spec, splits, []), 0, 0, 0))
+        self.act()
+
+    def act(self):
+        while self.core.actions:
+            match action := self.core.actions.pop(0):
+                case Launch():
+                    self.running[action.assignment.attempt] = action
+                case Kill():
+                    self.running.pop(action.attempt, None)
+                case Finish():
+                    assert action.status.name not in self.outcomes
+                    self.outcomes[action.status.name] = action
+
+    def end(self, attempt, state=SUCCEEDED, **fields):
+        report = AttemptReport(attempt, state, 1, 0, {"User": {"tasks": 1}}, **fields)
+        self.core.heartbeat(self.running.pop(attempt).address, [report], [])
+        self.act()
+
+    def pass_time(self, seconds, silent=(), stalled=()):
+        for _ in range(seconds):
+            self.clock.now += 1
+            for node in set(self.core.trackers) - set(silent):
+                mine = [
+                    id
+                    for id, each in self.running.items()
+                    if each.address == node and id not in stalled
+                ]
+                reports = [
+                    AttemptReport(id, AttemptState.RUNNING, 0.9, int(self.clock.now)) for id in mine
+                ]
+                self.core.heartbeat(node, reports, [])
+            self.core.tick()
+            self.act()
+
+    def where(self, but=""):
+        return {
+            id.split("_", 1)[1]: each.address
+            for id, each in self.running.items()
+            if each.address != but
+        }
+
+
+def test_maps_go_to_their_data():
+    world = World("abc")
+    world.submit("j", ["c", "a", "b", "a"])
+    assert world.where() == {"j_m_000000_0": "c", "j_m_000001_0": "a", "j_m_000002_0": "b"}
+
+
+def test_slots_are_shared_fairly_and_a_new_tracker_gets_work_at_once():
+    world = World("ab", slots=2)
+    world.submit("big", [""] * 20)
+    world.submit("small", [""] * 20)
+    for attempt in list(world.running):
+        world.end(attempt)
+    world.join("c")
+    assert sorted(id.split("_")[0] for id in world.where()) == ["big"] * 3 + ["small"] * 3
+
+
+def test_a_task_is_tried_on_other_nodes_and_its_fourth_failure_fails_the_job():
+    world, nodes = World("abc"), []
+    world.submit("j", ["a"])
+    while world.running:
+        nodes += world.where().values()
+        world.end(*world.running, FAILED, message="boom")
+    assert len(nodes) == 4 and set(nodes[:3]) == set("abc")
+    assert world.outcomes["j"].status.error.endswith("boom")
+
+
+def test_a_node_that_keeps_failing_is_blacklisted():
+    world = World("ab")
+    world.submit("j", ["a"] * 9, reducers=0)
+    while world.running:
+        attempt = min(world.running, key=lambda id: world.running[id].address)
+        world.end(attempt, FAILED if world.running[attempt].address == "a" else SUCCEEDED)
+    status = world.outcomes["j"].status
+    assert (status.state, status.counters["Job Counters"]["Failed map tasks"]) == ("SUCCEEDED", 3)
+
+
+def test_a_dead_nodes_finished_map_runs_again_and_counts_once():
+    world = World("ab")
+    world.submit("j", ["a", "b"])
+    world.end("attempt_j_m_000000_0")
+    world.pass_time(11, silent="a")
+    world.end("attempt_j_m_000001_0")
+    assert world.where() == {"j_m_000000_1": "b"}
+    world.end("attempt_j_m_000000_1")
+    assert [
+        each.address for each in world.running["attempt_j_r_000000_0"].assignment.map_outputs
+    ] == ["b", "b"]
+    world.end("attempt_j_r_000000_0")
+    assert world.outcomes["j"].status.counters["User"] == {"tasks": 3}
+    assert world.core.heartbeat("a", [], []) is None
+
+
+@pytest.mark.parametrize("speculative", ["true", "false"])
+def test_a_stalled_attempt_gets_a_twin_or_else_times_out(speculative):
+    world, stalled = World("ab"), "attempt_j_m_000000_0"
+    world.submit(
+        "j", ["a"], 0, {"mapreduce.map.speculative": speculative, "mapreduce.task.timeout": "20s"}
+    )
+    world.pass_time(7, stalled=[stalled])
+    assert len(world.running) == (2 if speculative == "true" else 1)
+    if speculative == "false":
+        world.pass_time(15, stalled=[stalled])
+    world.end("attempt_j_m_000000_1")
+    outcome = world.outcomes["j"]
+    assert outcome.winners == ["attempt_j_m_000000_1"] and not world.running
+    assert outcome.attempts[0].state == (KILLED if speculative == "true" else FAILED)
+
+
+def test_a_paused_jobtracker_blames_nobody():
+    world = World("ab")
+    world.submit("j", ["a", "b"])
+    world.clock.now += 1000
+    world.core.tick()
+    assert world.core.actions == [] and len(world.core.trackers) == 2
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_jobs_finish_and_count_each_task_once_under_any_schedule(seed):
+    rng, world = random.Random(seed), World("abcd", slots=2)
+    sizes = {name: (rng.randrange(8), rng.randrange(4)) for name in "xyz"}
+    for name, (maps, reducers) in sizes.items():
+        world.submit(
+            name,
+            [rng.sample("abcd", 2) for _ in range(maps)],
+            reducers,
+            {"mapreduce.map.maxattempts": "99", "mapreduce.reduce.maxattempts": "99"},
+        )
+    for step in range(2000):
+        fault, node = rng.random() if step < 60 else 1, rng.choice("abcd")
+        attempt = rng.choice(sorted(world.running)) if world.running else None
+        if fault < 0.05 or node not in world.core.trackers:
+            world.join(node)
+        elif fault < 0.1:
+            world.pass_time(11, silent=node, stalled=[attempt])
+        elif attempt is None:
+            world.pass_time(1)
+        elif fault < 0.2:
+            world.end(attempt, FAILED)
+        elif fault < 0.25:
+            del world.running[attempt]
+            world.core.launch_failed(attempt, "unreachable")
+            world.act()
+        elif fault < 0.3 and (outputs := world.running[attempt].assignment.map_outputs):
+            world.end(attempt, KILLED, lost_map=rng.choice(outputs).attempt)
+        else:
+            assignment = world.running[attempt].assignment
+            assert assignment.split or len(assignment.map_outputs) == sizes[assignment.job[4:]][0]
+            world.end(attempt)
+        assert all(len(each.running) <= 2 for each in world.core.trackers.values())
+        if len(world.outcomes) == 3:
+            break
+    for name, (maps, reducers) in sizes.items():
+        status = world.outcomes[name].status
+        assert (status.state, status.counters.get("User", {}).get("tasks", 0)) == (
+            "SUCCEEDED",
+            maps + reducers,
+        )
