@@ -29,6 +29,10 @@ class Aggregator:
         """Join the totals of two workers."""
         return self.accumulate(total, other)
 
+    def _initial_total(self) -> Any:
+        """What the master starts from, before it merges the workers' totals."""
+        return self.initial()
+
     def _fold(self, total: Any, values: Iterable[Any]) -> Any:
         return functools.reduce(self.accumulate, values, total)
 

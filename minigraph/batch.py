@@ -98,6 +98,9 @@ class VertexBatch(Program):
             raise MinihadoopError(f"expected {count} messages, not the shape {np.shape(messages)}")
         column = np.empty(count, self.message_dtype)
         column[:] = messages
+        converted = column.dtype.kind in "iub" and np.asarray(messages).dtype != column.dtype
+        if converted and (column != messages).any():
+            raise MinihadoopError(f"a message does not fit the message_dtype {column.dtype}")
         return column
 
     def _mask(self, where: Array) -> Array:

@@ -151,6 +151,10 @@ class _Adapter(Aggregator):
         self._theirs.init()
         return self._theirs.getLocal()
 
+    def _initial_total(self) -> Any:
+        self._theirs.init()
+        return self._theirs.getGlobal()
+
     def accumulate(self, total: Any, value: Any) -> Any:
         self._theirs.m_local = total
         self._theirs.accumulate(value)

@@ -55,7 +55,7 @@ class Program:
         return None
 
     def finish(self) -> None:
-        """Runs on the master once the output is in place."""
+        """Runs on the master at the end, just before the output appears."""
 
     # Aggregates
 
@@ -95,14 +95,19 @@ class Program:
         self._changes = Changes()
         self.args = argparse.Namespace()
         if self._overrides("add_arguments"):
-            parser = CommandParser(prog=f"start-graphlite {command[0]} IN OUT")
+            parser = CommandParser(prog="start-graphlite PROGRAM IN OUT")
             self.add_arguments(parser)
-            self.args = parser.parse_args(self.argv)
+            self.args, extra = parser.parse_known_args(self.argv)
+            if extra:
+                raise UsageError(
+                    f"the program does not take {' '.join(extra)}; options of start-graphlite "
+                    "itself go before PROGRAM"
+                )
         self.setup()
         if self.missing_vertex not in ("error", "drop", "create"):
             raise UsageError('missing_vertex must be "error", "drop" or "create"')
         self._aggregators = self._declared_aggregators()
-        self._totals = {name: each.initial() for name, each in self._aggregators.items()}
+        self._totals = {name: each._initial_total() for name, each in self._aggregators.items()}
 
     def _declared_aggregators(self) -> dict[Any, Aggregator]:
         declared = self.aggregators

@@ -54,6 +54,8 @@ def run(
         raise UsageError(f"expected a subclass of Vertex or VertexBatch, not {program!r}")
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise UsageError(f"a run has from 1 to {MAX_WORKERS} workers, not {workers}")
+    if str(output).endswith("/"):
+        raise UsageError(f"OUT is a prefix of file names, not a folder; try {output}out")
     conf = conf or Config.load()
     with ExitStack() as cleanup, _as_program_error():
         if not inline:
@@ -68,8 +70,12 @@ def run(
             [as_id(each) for each in trace], conf.settings(),
         )  # fmt: skip
         storage = RunStorage(locate(output, conf), spec)
-        storage.open(resume=resume, overwrite=overwrite)
+        cleanup.callback(storage.close)
         reporter = Reporter(verbose=verbose, watch=watch)
+        if storage.open(resume=resume, overwrite=overwrite):
+            reporter.warn(
+                "Starting afresh, and dropping a checkpoint that --resume would have used"
+            )
         if resume and not storage.checkpoint:
             reporter.warn("There is no checkpoint to resume from; starting at the beginning")
         limits = Limits(max_supersteps, checkpoint_every, timeout)
@@ -78,7 +84,8 @@ def run(
             crew = InlineWorkers(spec, program) if inline else WorkerProcesses(spec, forks)
             return crew.drive(master)
         except BaseException as error:
-            cleanup.close()  # so that no worker is still writing
+            if not inline:
+                forks.close()  # so that no worker is still writing
             if storage.checkpoint is None or isinstance(error, FormatError):
                 storage.discard()
             else:

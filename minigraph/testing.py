@@ -103,6 +103,8 @@ def run_graph(
             crew.drive(new_master(spec, program, limits, storage, Reporter(verbose=False)))
         except ProgramError as error:
             raise error.__cause__ or error from None
+        finally:
+            storage.close()
     states = (worker.state for worker in crew.workers)
     pairs = (zip(each.partition.ids.tolist(), each.values.tolist(), strict=True) for each in states)
     return dict(sorted((pair for column in pairs for pair in column), key=lambda pair: pair[0]))

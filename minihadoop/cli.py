@@ -10,6 +10,11 @@ from minihadoop.common.errors import UsageError
 COMMANDS = {
     "cluster": ("cluster.commands:main", "start, stop or inspect the cluster"),
     "fs": ("fs.shell.main:main", "work with files, like `hadoop fs`"),
+    "fsck": ("hdfs.fsck:main", "check the health of files and their blocks"),
+    "dfsadmin": ("hdfs.commands:dfsadmin", "report on DataNodes, safe mode, decommissioning"),
+    "balancer": ("hdfs.commands:balancer", "even out the DataNodes"),
+    "namenode": ("cluster.recovery:namenode", "format the DFS, or restore it from a checkpoint"),
+    "secondarynamenode": ("cluster.recovery:secondarynamenode", "make a checkpoint now"),
     "run": ("mapreduce.commands:run", "run a MapReduce job"),
     "streaming": ("mapreduce.streaming.command:main", "run executables as a job"),
     "job": ("mapreduce.commands:job", "list, inspect or kill jobs, and read their logs"),
@@ -27,7 +32,7 @@ def dispatch(argv: list[str]) -> int:
         print(f"minihadoop {__version__}")
         return 0
     if name in ("", "-h", "--help", "help"):
-        listing = "\n".join(f"  {name:<11}{about}" for name, (_, about) in COMMANDS.items())
+        listing = "\n".join(f"  {name:<19}{about}" for name, (_, about) in COMMANDS.items())
         usage = f"usage: minihadoop COMMAND [--help] ...\n\ncommands:\n{listing}\n\n{EXAMPLES}"
         print(usage, file=sys.stdout if name else sys.stderr)
         return 0 if name else 2

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -24,6 +25,7 @@ def _apart_from_the_users_own_cluster(tmp_path_factory):
         patch.setenv("MINIHADOOP_HOME", str(tmp_path_factory.mktemp("unused") / "home"))
         patch.delenv("MINIHADOOP_CONF_DIR", raising=False)
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
         yield
 
 

@@ -52,7 +52,7 @@ def test_apps_use_only_the_public_api():
 def test_daemons_load_nothing_heavy():
     code = (
         "import sys, importlib; from minihadoop.cluster.launch import ROLES;"
-        "[importlib.import_module(m) for role, m in ROLES.items() if role != 'web'];"
+        "[importlib.import_module(m) for m in ROLES.values()];"
         "print(sorted({'aiohttp', 'numpy', 'lxml'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from minihadoop import MinihadoopError
+from minihadoop import MinihadoopError, UsageError
 from minihadoop.fs import Path
 from minihadoop.mapreduce import read_records
 from minisearch.pagerank.driver import read_ranks
@@ -28,6 +28,10 @@ def print_links(store: CrawlStore, format: str) -> None:
 
 def write_warc(store: CrawlStore, destination: Path) -> list[Path]:
     """One file: `destination` if it is named like a WARC, and otherwise in that folder."""
+    if not store.files("pages"):
+        raise MinihadoopError(f"{store.name} has no pages")
+    if destination.name.endswith(".warc"):
+        raise UsageError(f"the WARC is compressed, so call it {destination.name}.gz")
     if not destination.name.endswith(".gz"):
         destination /= f"{store.name}.warc.gz"
     _concatenate(store.folder.glob("rounds/[0-9]*/*.warc.gz"), destination)

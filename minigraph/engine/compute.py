@@ -13,7 +13,7 @@ from minigraph.engine.inbox import Delivery, Inbox
 from minigraph.engine.state import State
 from minigraph.vertex import Vertex
 from minihadoop.common.errors import MinihadoopError
-from minihadoop.common.values import Frozen, thaw
+from minihadoop.common.values import Frozen, freeze, thaw
 
 _CHUNK = 2048  # vertices whose Python objects exist at one time
 
@@ -84,6 +84,8 @@ def _compute_vertices(
         for name, given in vertex._contributions.items():
             thawed = map(thaw, given) if Frozen in map(type, given) else given
             partials[name] = aggregators[name]._fold(partials[name], thawed)
+    if results[0].dtype == object and not vertex.superstep:
+        freeze(results[0][0])  # a type that no checkpoint could hold is refused now, not in 30 s
     state.store_values(delivery.active, joined(results))
     halted = np.zeros(len(delivery.active), bool)
     halted[delivery.active.searchsorted(vertex._halts)] = True

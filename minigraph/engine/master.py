@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from minigraph.engine.protocol import Alive, Command, Done, Failed, Hello, RunResult, Step
 from minigraph.engine.schedule import Observer, Rounds, Schedule
-from minihadoop import MinihadoopError
+from minihadoop.common.errors import MinihadoopError, rebuilt
 
 MAX_RECOVERIES = 5  # in a row, without getting further than before
 
@@ -78,7 +78,7 @@ class Master:
                 )
         elif self._rounds and round == self._round:
             if isinstance(message, Failed):
-                raise MinihadoopError.by_name.get(message.kind, MinihadoopError)(message.message)
+                raise rebuilt(message.kind, message.message)
             member.doing = ""
             self._replies[message.worker] = message
             while self._rounds and len(self._replies) == len(self._members):

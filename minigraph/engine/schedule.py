@@ -92,9 +92,9 @@ class Schedule:
             self._observer.note(f"Stopping at the limit of {most} supersteps")
         last, folder = shared.superstep - 1, self._storage.new_folder()
         yield protocol.Write(0, shared._replace(superstep=last), folder)
-        outputs = self._storage.commit_output(folder)
         program._totals = values.decode(shared.totals)
         program.finish()
+        outputs = self._storage.commit_output(folder)
         history = list(self.history.values())
         return RunResult(last, shared.vertices, shared.edges, program._totals, history, 0, outputs)
 
@@ -151,7 +151,7 @@ def _size(replies: list[Done]) -> tuple[int, int]:
 def _merge(program: Program, previous: dict[Any, Any], replies: list[Done]) -> dict[Any, Any]:
     aggregators = program._aggregators
     totals = {
-        name: previous[name] if each.persistent else each.initial()
+        name: previous[name] if each.persistent else each._initial_total()
         for name, each in aggregators.items()
     }
     for partials in (reply.partials for reply in replies if aggregators and reply.partials):

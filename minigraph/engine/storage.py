@@ -5,14 +5,15 @@ folder of the last complete checkpoint, and is replaced atomically.
 """
 
 import errno
+import fcntl
 import io
 import os
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
 from minigraph.engine.protocol import RunSpec
 from minigraph.engine.schedule import Checkpoint
+from minigraph.formats.layout import MAX_WORKERS
 from minihadoop import MinihadoopError
 from minihadoop.common import framing, schema, stored
 from minihadoop.fs import Path
@@ -25,6 +26,8 @@ class _Run(NamedTuple):
 
     program: str
     input: list[str]
+    input_times_and_sizes: list[list[int]]
+    format: str
     arguments: list[str]
     workers: int
     undirected: bool
@@ -37,22 +40,45 @@ class RunStorage:
         self._output = output
         self._folder = output.parent / f".{output.name}.minigraph"
         files = [file.uri for file in spec.input.files]
-        self._run = _Run(
-            spec.program.name, files, spec.command[3:], spec.workers, spec.undirected, spec.seed
-        )
+        stamps = [[file.modified, file.length] for file in spec.input.files]
+        options = spec.command[3:], spec.workers, spec.undirected, spec.seed
+        self._run = _Run(spec.program.name, files, stamps, spec.input.format, *options)
+        self._lock: int | None = None
 
-    def open(self, *, resume: bool, overwrite: bool) -> None:
-        interrupted = resume and self._folder.exists()  # perhaps while its output was being renamed
+    def open(self, *, resume: bool, overwrite: bool) -> bool:
+        """Returns whether it has thrown away the checkpoint of an earlier run."""
+        self._take_lock()
+        had_checkpoint = (self._folder / "checkpoint").exists()
+        interrupted = resume and (self._folder / "renaming").exists()
         if not (overwrite or interrupted) and (existing := self._existing_output()):
             reason = "Output already exists; remove it, choose another OUT, or give --overwrite"
             raise OSError(errno.EEXIST, reason, str(existing[0]))
         if clash := {str(path) for path in self._existing_output()} & set(self._run.input):
             raise MinihadoopError(f"the output would replace the input {min(clash)}")
-        if resume and (self._folder / "checkpoint").exists():
+        if resume and had_checkpoint:
             self.checkpoint = self._read_manifest()
-        else:
-            self.discard()
+        elif self._folder.exists():
+            for entry in self._folder.listdir():
+                entry.delete(recursive=True)
         self._folder.mkdir()
+        self._take_lock()
+        return had_checkpoint and not resume
+
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+        self._lock = None
+
+    def _take_lock(self) -> None:
+        """Keeps a second run with the same local OUT from taking this one's folder."""
+        if self._lock is None and self._folder.fs.prefix == "file://" and self._folder.exists():
+            self._lock = os.open(self._folder.path, os.O_RDONLY)
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise MinihadoopError(f"another run is writing {self._output.path}") from None
+            except OSError:
+                pass  # NFS cannot lock a folder
 
     def new_folder(self) -> str:
         """Workers only ever add files to it, so one that lingers cannot bring it back."""
@@ -75,6 +101,7 @@ class RunStorage:
         staged = self._folder / folder.rpartition("/")[2]
         numbers = [str(number) for number in range(1, self._run.workers + 1)]
         outputs = [self._output.parent / f"{self._output.name}_{number}" for number in numbers]
+        (self._folder / "renaming").write_bytes(b"", overwrite=True)
         try:
             for stale in self._existing_output():
                 stale.delete()
@@ -94,9 +121,9 @@ class RunStorage:
             self._folder.delete(recursive=True)
 
     def _existing_output(self) -> list[Path]:
-        pattern = re.compile(rf"{re.escape(self._output.name)}_[0-9]+")
+        names = {f"{self._output.name}_{number}" for number in range(1, MAX_WORKERS + 1)}
         beside = self._output.parent.listdir() if self._output.parent.exists() else []
-        return [path for path in beside if pattern.fullmatch(path.name)]
+        return [path for path in beside if path.name in names]
 
     def _read_manifest(self) -> Checkpoint:
         path = self._folder / "checkpoint"
@@ -107,7 +134,8 @@ class RunStorage:
         for name, then, now in zip(_Run._fields, run, self._run, strict=True):
             if then != now:
                 raise MinihadoopError(
-                    f"cannot resume: the checkpoint in {self._folder} was made with {name} "
+                    f"cannot resume: the checkpoint in {self._folder} was made with "
+                    f"{name.replace('_', ' ')} "
                     f"{then!r}, not {now!r}"
                 )
         return checkpoint._replace(folder=str(self._folder / checkpoint.folder))

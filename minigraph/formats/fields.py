@@ -1,5 +1,6 @@
 """Lines of numbers. `parse_rows` is quick for regular text, and `parse_edge` defines the rules."""
 
+import csv
 import io
 import math
 import re
@@ -19,23 +20,25 @@ class BadLine(Exception):
 
 
 def separator_of(line: str) -> str:
-    """The first of `; , |` that the line uses, or "" for white space."""
-    text = _uncommented(line)
-    return next((each for each in _SEPARATORS if each in text), "").strip()
+    """The first of `; TAB , |` that the line uses, or "" for any white space."""
+    return next((each for each in _SEPARATORS if each in _uncommented(line).strip()), "")
 
 
 def split_fields(line: str, separator: str) -> list[str]:
     """No fields for a blank line, a comment, or a spreadsheet's row of empty cells."""
-    text = _uncommented(line).strip()
-    cells = text.split(separator) if separator and separator in text else text.split()
-    fields = [cell.strip().strip('"').strip() for cell in cells]
+    text = _uncommented(line).strip(" \r\n\xa0" if separator else None)
+    if not separator or separator not in text:
+        return [cell.strip('"') for cell in text.split()]
+    cells = next(csv.reader([text[:100_000]], delimiter=separator))
+    fields = [cell.strip().strip('"') for cell in cells]
     while fields and not fields[-1]:
         fields.pop()
     return fields
 
 
 def _uncommented(line: str) -> str:
-    return "" if line.lstrip().startswith(("%", "//")) else line.partition("#")[0]
+    """A `#` within a line starts a comment only with a space after it, unlike in `#N/A`."""
+    return "" if line.lstrip().startswith(("#", "%", "//")) else re.split(r"\s#(?:\s|$)", line)[0]
 
 
 def is_whole(field: str) -> bool:
@@ -52,10 +55,12 @@ def parse_id(field: str) -> int:
     return int(field)
 
 
-def parse_edge(fields: list[str]) -> tuple[int, int, float]:
-    if len(fields) not in (2, 3):
-        found = " ".join(fields)
-        raise BadLine(f"expected `source target` or `source target weight`, found {found!r:.60}")
+def parse_edge(fields: list[str], columns: list[int], width: int) -> tuple[int, int, float]:
+    """`columns` are those of source, target and perhaps weight, in rows of `width` fields."""
+    if not max(columns) < len(fields) <= width:
+        wanted = " ".join(("source", "target", "weight")[: len(columns)])
+        raise BadLine(f"expected `{wanted}` as at the start, found {' '.join(fields)!r:.60}")
+    fields = [fields[column] for column in columns]
     if len(fields) == 3 and not (is_number(fields[2]) and math.isfinite(float(fields[2]))):
         raise BadLine(f"the weight {fields[2]!r:.40} is not a finite number such as 2 or 0.5")
     return parse_id(fields[0]), parse_id(fields[1]), float(fields[2]) if len(fields) == 3 else 1.0

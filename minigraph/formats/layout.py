@@ -3,7 +3,7 @@
 import errno
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from minigraph.engine.partition import MAX_VERTICES
@@ -16,19 +16,35 @@ from minihadoop.fs.lines import line_blocks
 
 FORMATS = ("graphlite", "edges", "graphalytics", "adjacency")
 MAX_WORKERS = 256
+_MOST_TITLE_ROWS = 5
 _COLUMNS = (
-    {"source", "src", "from", "fromnodeid", "from_id", "source_id"},
-    {"target", "dst", "dest", "destination", "to", "tonodeid", "to_id", "target_id"},
-    {"weight", "cost", "distance"},
+    {"source", "src", "from", "u", "node1", "id1", "fromnodeid", "fromid", "sourceid"},
+    {
+        "target",
+        "dst",
+        "dest",
+        "destination",
+        "to",
+        "v",
+        "node2",
+        "id2",
+        "tonodeid",
+        "toid",
+        "targetid",
+    },
+    {"weight", "w", "cost", "distance", "length", "value"},
 )
 
 
 class GraphFile(NamedTuple):
     uri: str
     length: int
+    modified: int
     holds: str  # edges, vertices, adjacency, or lines for the program's own loader
     start: int = 0  # of the data, after any header
     separator: str = ""  # empty for white space
+    columns: list[int] = [0, 1]  # of source, target and perhaps weight
+    width: int = 2
     edge_count: int | None = None  # as its header promises
 
 
@@ -63,7 +79,8 @@ def inspect(path: Path, format: str | None) -> GraphInput:
         workers = len(paths := _partitions(path))
         format = format or "graphlite"
     if format is None:
-        is_graphlite = paths == [path] and [len(_fields(each)) for each in _head(path, 1)] == [1]
+        head = _head(path, 1) if paths == [path] else []
+        is_graphlite = any(is_whole(" ".join(_fields(line))) for line in head)
         format = "graphlite" if is_graphlite else "edges"
     if format == "graphlite":
         counts, files = zip(*map(_graphlite_file, paths), strict=True)
@@ -71,8 +88,7 @@ def inspect(path: Path, format: str | None) -> GraphInput:
     if format == "edges":
         return GraphInput(format, [_table(each, "edges") for each in paths], [], workers)
     holds = "lines" if format == "custom" else format
-    files = tuple(GraphFile(str(each), each.status().length, holds) for each in paths)
-    return GraphInput(format, list(files), [], workers)
+    return GraphInput(format, [_file(each, holds) for each in paths], [], workers)
 
 
 def check_edge_counts(graph: GraphInput, read_by_worker: list[list[int]]) -> None:
@@ -126,7 +142,7 @@ def _partitions(prefix: Path) -> list[Path]:
 def _graphlite_file(path: Path) -> tuple[int, GraphFile]:
     head, counts = _head(path, 3), []
     if not head:  # an empty partition
-        return 0, GraphFile(str(path), 0, "edges")
+        return 0, _file(path, "edges")
     for at, what in enumerate(("vertices", "edges")):
         line = head[at] if at < len(head) else _Line(head[-1].number + 1, 0, 0, "")
         if len(fields := _fields(line)) != 1 or not is_whole(fields[0]):
@@ -138,29 +154,34 @@ def _graphlite_file(path: Path) -> tuple[int, GraphFile]:
     if counts[0] > MAX_VERTICES:
         where = f"{shown(path)}, line {head[0].number}"
         raise FormatError(f"{where}: a file may have at most {MAX_VERTICES} vertices")
-    separator = separator_of(head[2].text) if len(head) > 2 else ""
-    file = GraphFile(str(path), path.status().length, "edges", head[1].end, separator, counts[1])
-    return counts[0], file
+    return counts[0], _file(path, "edges", head[1].end, head[2:])._replace(edge_count=counts[1])
+
+
+def _file(path: Path, holds: str, start: int = 0, first_row: Sequence[_Line] = ()) -> GraphFile:
+    """The first row of data sets the separator, and whether there are weights."""
+    status, width = path.status(), min(3, max([2, *(len(_fields(each)) for each in first_row)]))
+    separator = "".join(separator_of(each.text) for each in first_row)
+    fields = holds, start, separator, list(range(width)), width
+    return GraphFile(str(path), status.length, status.modified, *fields)
 
 
 def _table(path: Path, holds: str) -> GraphFile:
-    """A list of edges or vertices. It may start with a row of column names."""
-    head, start = _head(path, 2), 0
-    if head and not any(map(is_number, _fields(head[0]))):
-        names = [re.sub(r"[ -]", "_", name.lower()) for name in _fields(head[0])]
-        for place, known in enumerate(_COLUMNS):
-            if (
-                holds == "edges"
-                and known & set(names)
-                and not known & set(names[place : place + 1])
-            ):
-                raise FormatError(
-                    f"{shown(path)}, line {head[0].number}: the columns must be in the order "
-                    f"source, target, weight, not {head[0].text.strip()!r:.80}"
-                )
-        start, head = head[0].end, head[1:]
-    separator = separator_of(head[0].text) if head else ""
-    return GraphFile(str(path), path.status().length, holds, start, separator)
+    """A list of edges or vertices. It may start with a title and a row of column names."""
+    head = _head(path, _MOST_TITLE_ROWS + 1)
+    titles = list(itertools.takewhile(lambda line: not any(map(is_number, _fields(line))), head))
+    if not titles or len(titles) > _MOST_TITLE_ROWS:
+        return _file(path, holds, 0, head[:1])
+    file = _file(path, holds, titles[-1].end, head[len(titles) :][:1])
+    if holds == "vertices":
+        return file
+    names = [re.sub("[^a-z0-9]", "", name.lower()) for name in _fields(titles[-1])]
+    found = [next((at for at, name in enumerate(names) if name in known), -1) for known in _COLUMNS]
+    if min(found[:2]) < 0:
+        raise FormatError(
+            f"{shown(path)}, line {titles[-1].number}: {titles[-1].text.strip()!r:.60} is no edge, "
+            "and as a header it lacks `source` and `target`; vertex ids are whole numbers"
+        )
+    return file._replace(columns=[at for at in found if at >= 0], width=len(names))
 
 
 def _fields(line: _Line) -> list[str]:

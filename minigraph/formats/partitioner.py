@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 
 from minigraph.engine.arrays import ID, NO_IDS, stable_order
-from minigraph.engine.partition import MAX_VERTICES
+from minigraph.engine.id_index import union
 from minigraph.formats.layout import check_edge_counts, inspect, shown
 from minigraph.formats.reading import GraphReader
 from minihadoop import Config, FormatError
@@ -35,25 +35,28 @@ def partition(
     vertices = max(
         ((count - 1) * len(counts) + at + 1 for at, count in enumerate(counts)), default=0
     )
+    weighted, mentioned = any(len(file.columns) == 3 for file in graph.files), NO_IDS
     with ExitStack() as cleanup:
         spools = [cleanup.enter_context(tempfile.TemporaryFile()) for _ in outputs]
         for (sources, targets, weights), listed, _ in reader.read(0, 1):
             ids = np.concatenate((sources, targets, listed, NO_IDS))
             vertices = max(vertices, int(ids.max()) + 1 if len(ids) else 0)
+            mentioned = mentioned if counts else union([mentioned, ids])
             rows = np.empty(len(sources), _EDGE)
             rows["source"], rows["target"] = sources, targets
             rows["weight"] = 1 if weights is None else weights
             for part, spool in enumerate(spools):
                 spool.write(rows[sources % parts == part].tobytes())
         check_edge_counts(graph, [reader.edges_read])
-        if vertices > MAX_VERTICES:
+        if not counts and vertices > len(mentioned):
             raise FormatError(
-                f"{shown(path)} has the id {vertices - 1}, but GraphLite's files number their "
-                "vertices densely from 0; start-graphlite can read it as it is"
+                f"{shown(path)} has {len(mentioned)} vertices with ids up to {vertices - 1}, but "
+                "GraphLite's files number theirs densely from 0, which would add vertices; "
+                "`start-graphlite --workers N` reads it as it is"
             )
         for part, (output, spool) in enumerate(zip(outputs, spools, strict=True)):
             file = cleanup.enter_context(output.create_atomically(overwrite=overwrite))
-            file.writelines(_lines(spool, len(range(part, vertices, parts)), reader.saw_weights))
+            file.writelines(_lines(spool, len(range(part, vertices, parts)), weighted))
     return outputs
 
 

@@ -1,6 +1,7 @@
 """Reads one worker's share of a graph's files, a block of lines at a time."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -45,7 +46,6 @@ class _Block(NamedTuple):
 class GraphReader:
     def __init__(self, graph: GraphInput, conf: Config, program: Program | None = None) -> None:
         self.edges_read = [0] * len(graph.files)
-        self.saw_weights = False  # even if all are 1, and so not kept
         self._graph = graph
         self._conf = conf
         self._program = program
@@ -78,7 +78,7 @@ class GraphReader:
         for block in self._blocks(edges):
             if str(vertex).encode() in block.data:
                 for at, found in block.rows():
-                    if vertex in fields.parse_edge(found)[:2]:
+                    if vertex in fields.parse_edge(found, edges.columns, edges.width)[:2]:
                         return self._error(block, at, problem)
         return FormatError(f"{shown(edges.uri)}: {problem}")
 
@@ -100,11 +100,9 @@ class GraphReader:
                 yield _Block(file, offset, data.removeprefix(fields.BOM) if offset == 0 else data)
 
     def _parse(self, block: _Block) -> Parsed:
-        file, first = block.file, next(_Block(block.file, 0, block.data[:200]).rows(), (0, []))[1]
-        weighted = file.holds == "edges" and len(first) == 3
-        self.saw_weights |= weighted
-        rows = None
-        if file.holds != "adjacency":
+        file, rows = block.file, None
+        weighted = file.holds == "edges" and len(file.columns) == 3
+        if file.holds != "adjacency" and file.columns == list(range(file.width)):
             rows = fields.parse_rows(block.data, file.separator, weighted=weighted)
         if rows is not None and weighted:
             return Parsed(EdgeBlock(rows["source"], rows["target"], _unless_ones(rows["weight"])))
@@ -120,8 +118,7 @@ class GraphReader:
         for at, found in block.rows():
             try:
                 if block.file.holds == "edges":
-                    edges.append(fields.parse_edge(found))
-                    self.saw_weights |= len(found) == 3
+                    edges.append(fields.parse_edge(found, block.file.columns, block.file.width))
                     continue
                 if block.file.holds == "vertices" and len(found) > 1:
                     raise BadLine(f"expected one vertex id, found {' '.join(found)!r:.60}")
@@ -170,6 +167,8 @@ class GraphReader:
         home = shown(self._graph.files[vertex % parts].uri)
         promised = counts[vertex % parts]
         problem = f"vertex {vertex} does not exist: the header of {home} says {promised} vertices"
+        if parts == 1 and re.search(r"_[0-9]+w_[0-9]+$", home):
+            problem += "; for a partitioned graph, give the prefix without its last number"
         if misplaced[row]:
             problem = f"the edges of vertex {vertex} belong in {home}"
         raise self._error(block, next(itertools.islice(block.rows(), row, None))[0], problem)

@@ -1,11 +1,14 @@
-"""`minihadoop cluster start|stop|status`."""
+"""`minihadoop cluster start|stop|status|token`."""
 
 import json
 import sys
 
 from minihadoop.cluster.control import DEFAULT_NODES, Cluster
+from minihadoop.common import stored
 from minihadoop.common.cli import CommandParser
+from minihadoop.common.errors import Unreachable
 from minihadoop.common.rpc.auth import START_HINT
+from minihadoop.web.tokens import credentials_file
 
 
 def main(argv: list[str]) -> int:
@@ -23,9 +26,13 @@ def main(argv: list[str]) -> int:
     commands.add_parser("stop", help="stop every daemon; the data stays")
     status = commands.add_parser("status", help="list the daemons; exit 1 unless all are running")
     status.add_argument("--json", action="store_true", help="list the running ones as JSON")
+    token = commands.add_parser("token", help="print the token for WebHDFS")
+    token.add_argument("--hadoop", metavar="FILE", help="write it as Hadoop credentials instead")
     options, cluster = parser.parse_args(argv), Cluster()
     if options.command == "start":
         return _start(cluster, options.nodes, options.settings)
+    if options.command == "token":
+        return _token(cluster, options.hadoop)
     if options.command == "stop":
         stopped = cluster.stop()
         cluster.keep()
@@ -40,12 +47,23 @@ def _start(cluster: Cluster, nodes: int | None, settings: list[tuple[str, str]])
     count = sum(daemon.role == "datanode" for daemon in daemons)
     described = f"cluster of {count} node{'s' * (count > 1)} in {cluster.home}"
     if len(started) == len(daemons):
-        print(f"Started a {described}.")
+        print(f"Started a {described}.\nWebHDFS is at {(cluster.web() or '?')[0]}/webhdfs/v1")
         return 0
     print(f"Started {', '.join(started)}." if started else f"The {described} is already running.")
     if settings:
         note = "note: daemons that were running keep their settings until they are restarted"
         print(note, file=sys.stderr)
+    return 0
+
+
+def _token(cluster: Cluster, credentials: str | None) -> int:
+    if (web := cluster.web()) is None:
+        raise Unreachable(f"no gateway is running in {cluster.home}; {START_HINT}")
+    if credentials is None:
+        print(web[1])
+        return 0
+    with stored.replacing(credentials) as file:
+        file.write(credentials_file(web[1], web[0].removeprefix("http://")))
     return 0
 
 
@@ -57,7 +75,8 @@ def _status(cluster: Cluster, *, as_json: bool) -> int:
             "daemons": [daemon._asdict() for daemon in running],
             "stopped": [daemon._asdict() for daemon in daemons if not daemon.pid],
         }
-        print(json.dumps({**listed, "web": None, "token": None}, indent=2))
+        web, token = cluster.web() or (None, None)
+        print(json.dumps({**listed, "web": web, "token": token}, indent=2))
     elif running:
         print(f"{'DAEMON':<19}{'PID':<10}{'ADDRESS':<23}LOG")
         for daemon in daemons:

@@ -21,10 +21,12 @@ from minihadoop.common.home import CLUSTER_FORMAT, Home
 from minihadoop.common.rpc import sockets
 from minihadoop.common.rpc.auth import ClusterKey
 from minihadoop.common.rpc.client import Client
+from minihadoop.web.tokens import token_of
 
 DEFAULT_NODES = 3
 MAX_NODES = 200
 MASTERS = ("namenode", "jobtracker")
+SERVICES = ("secondarynamenode", "web")
 WORKERS = ("datanode", "tasktracker")
 _START_TIMEOUT = 120
 _STOP_TIMEOUT = 10
@@ -63,6 +65,13 @@ class Cluster:
             if (address := slot.record().get("address"))
         ]
 
+    def web(self) -> tuple[str, str] | None:
+        """The URL of the WebHDFS gateway and the token that it asks for, if it is running."""
+        slot = Slot(self._home, "web")
+        if not slot.pid():
+            return None
+        return f"http://{slot.record()['address']}", token_of(ClusterKey.read(self._home.key_file))
+
     def is_running(self) -> bool:
         return any(slot.pid() for slot in self._existing_slots())
 
@@ -76,7 +85,7 @@ class Cluster:
         given = dict(settings)
         changes = checked({name: value for name, value in given.items() if value != ""})
         self._home.create()
-        with self._exclusively():
+        with self._home.exclusively():
             recorded = self._home.read_cluster()
             nodes = nodes or recorded.get("nodes") or DEFAULT_NODES
             kept = {
@@ -85,6 +94,7 @@ class Cluster:
                 if name not in given
             }
             was_running = self.is_running()
+            self._refuse_lost_namenode()
             self._shrink_to(nodes)
             missing = [slot for slot in self._slots(nodes) if slot.pid() is None]
             try:
@@ -100,7 +110,7 @@ class Cluster:
         """Stop every daemon and task, and return the daemons' names. The data stays."""
         if not os.path.isdir(self._home.host_dir):
             return []
-        with self._exclusively():
+        with self._home.exclusively():
             return self._stop(self._existing_slots())
 
     @contextmanager
@@ -131,18 +141,21 @@ class Cluster:
 
     def _slots(self, nodes: int) -> list[Slot]:
         workers = [f"{role}-{number}" for number in range(1, nodes + 1) for role in WORKERS]
-        return [Slot(self._home, name) for name in (*MASTERS, *workers)]
+        return [Slot(self._home, name) for name in (*MASTERS, *workers, *SERVICES)]
 
     def _existing_slots(self) -> list[Slot]:
         names = os.listdir(self._home.host_dir) if os.path.isdir(self._home.host_dir) else []
-        pattern = re.compile(rf"{'|'.join(MASTERS)}|({'|'.join(WORKERS)})-[0-9]+")
+        pattern = re.compile(rf"{'|'.join(MASTERS + SERVICES)}|({'|'.join(WORKERS)})-[0-9]+")
         return [Slot(self._home, name) for name in sorted(names) if pattern.fullmatch(name)]
 
-    @contextmanager
-    def _exclusively(self) -> Iterator[None]:
-        with open(os.path.join(self._home.host_dir, "control.lock"), "ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+    def _refuse_lost_namenode(self) -> None:
+        """Only a new cluster is formatted without being asked."""
+        slot = Slot(self._home, "namenode")
+        if self._home.has_dfs_state() and not os.path.exists(os.path.join(slot.folder, "VERSION")):
+            raise MinihadoopError(
+                f"the NameNode's state in {slot.folder} is gone; restore it with `minihadoop "
+                "namenode -importCheckpoint`, or start empty with `-format -force`"
+            )
 
     def _shrink_to(self, nodes: int) -> None:
         before = self._home.read_cluster().get("nodes", 0)
@@ -164,7 +177,8 @@ class Cluster:
             bound = {}
             for slot in slots:
                 may_move = masters_may_move or slot.role not in MASTERS
-                bound[slot] = cleanup.enter_context(slot.listen(may_move=may_move))
+                chosen = self.conf.updated(settings)[keys.WEB_ADDRESS] if slot.role == "web" else ()
+                bound[slot] = cleanup.enter_context(slot.listen(*chosen, may_move=may_move))
                 address = "{}:{}".format(*bound[slot].getsockname())
                 if slot.role == "namenode":
                     settings[keys.NAMENODE.name] = f"hdfs://{address}"

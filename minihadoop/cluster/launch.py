@@ -33,6 +33,8 @@ ROLES = {
     "datanode": "minihadoop.hdfs.datanode.daemon",
     "jobtracker": "minihadoop.mapreduce.jobtracker.service",
     "tasktracker": "minihadoop.mapreduce.tasktracker",
+    "secondarynamenode": "minihadoop.hdfs.secondary",
+    "web": "minihadoop.web.daemon",
 }
 
 log = logging.getLogger("minihadoop")

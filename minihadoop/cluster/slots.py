@@ -53,21 +53,21 @@ class Slot:
             pass
         return None
 
-    def listen(self, *, may_move: bool) -> socket.socket:
-        """Bind the recorded port, or a free one if there is none or it is taken and `may_move`."""
-        recorded = self.record().get("address")
-        ports = [int(recorded.rpartition(":")[2])] if recorded else []
-        if may_move or not recorded:
+    def listen(self, host: str = LOOPBACK, port: int = 0, *, may_move: bool) -> socket.socket:
+        """Bind `port` or the recorded one; failing that a free one, if the daemon `may_move`."""
+        recorded = int(self.record().get("address", ":0").rpartition(":")[2])
+        ports = [port or recorded] * bool(port or recorded)
+        if not port and (may_move or not recorded):
             ports += random.sample(_PORTS, 100)
-        for port in ports:
+        for each in ports:
             try:
-                return socket.create_server((LOOPBACK, port), backlog=1024)
+                return socket.create_server((host, each), backlog=1024)
             except OSError as error:
                 if error.errno != errno.EADDRINUSE:
                     raise
+        remedy = "choose another" if port else "stop the cluster and start it again on new ports"
         raise MinihadoopError(
-            f"another program has taken port {ports[0]} of the {self.name}; end that program, or "
-            "run `minihadoop cluster stop` and start again on new ports"
+            f"another program has taken port {ports[0]} of the {self.name}; end it, or {remedy}"
         )
 
     @contextmanager

@@ -16,6 +16,12 @@ class MinihadoopError(Exception):
         MinihadoopError.by_name[cls.__name__] = cls
 
 
+def rebuilt(kind: str, message: str) -> MinihadoopError:
+    """An error that has come from another process. Its message is final, so no `__init__` runs."""
+    known = MinihadoopError.by_name.get(kind, MinihadoopError)
+    return known.__new__(known, message)
+
+
 class UsageError(MinihadoopError):
     """A command or function was called with arguments that make no sense."""
 

@@ -76,9 +76,10 @@ class ForkServer:
 
     def close(self) -> None:
         """End all children and the server, and wait until they are gone."""
-        self._control.close()
-        with suppress(ChildProcessError):
-            os.waitpid(self._pid, 0)
+        if self._control.fileno() >= 0:
+            self._control.close()
+            with suppress(ChildProcessError):
+                os.waitpid(self._pid, 0)
 
     def _send(self, request: _Request, descriptors: list[int]) -> None:
         socket.send_fds(self._control, [b"!"], descriptors)

@@ -6,7 +6,10 @@ nodes/HOST/NAME/        one daemon's state; per host, because lab homes are ofte
 nodes/HOST/logs/NAME.log
 """
 
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from minihadoop.common import keys, stored
@@ -31,6 +34,18 @@ class Home:
         os.makedirs(self.path, mode=0o700, exist_ok=True)
         os.chmod(self.path, 0o700)
         os.makedirs(self.log_dir, exist_ok=True)
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Only one command at a time starts, stops or formats this host's daemons."""
+        with open(os.path.join(self.host_dir, "control.lock"), "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def has_dfs_state(self) -> bool:
+        """Whether any daemon here has ever been part of a file system."""
+        folders = (os.path.join(self.host_dir, name) for name in os.listdir(self.host_dir))
+        return any(os.path.exists(os.path.join(folder, "VERSION")) for folder in folders)
 
     def read_cluster(self) -> dict[str, Any]:
         try:

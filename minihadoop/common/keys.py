@@ -45,6 +45,13 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def host_and_port(text: str) -> tuple[str, int]:
+    match = re.fullmatch(r"([\w.-]+):([0-9]{1,5})", text.strip())
+    if not match or int(match[2]) > 65535:
+        raise ValueError("expected host:port")
+    return match[1], int(match[2])
+
+
 def comparator(text: str) -> str:
     return one_of("", "KeyFieldBasedComparator")(text.rpartition(".")[2])
 
@@ -90,8 +97,6 @@ HOME = Key("minihadoop.home", str, "~/.minihadoop",
     "Folder for all state. `$MINIHADOOP_HOME` sets it.", site=True)
 NODE_NAME = Key("minihadoop.node.name", str, "",
     "The node that this process runs on. Set for daemons and tasks.", site=True)
-RACK = Key("minihadoop.node.rack", str, "/default-rack",
-    "The rack of this node. Replicas are spread over two racks.", site=True)
 NAMENODE = Key("fs.defaultFS", str, "",
     "The NameNode, as `hdfs://host:port`. `cluster start` records it.", site=True)
 JOBTRACKER = Key("mapreduce.jobtracker.address", str, "",
@@ -100,6 +105,8 @@ HEARTBEAT = Key("dfs.heartbeat.interval", duration(), "1s",
     "How often DataNodes and TaskTrackers report.")
 DEAD_AFTER = Key("minihadoop.node.timeout", duration(), "10s",
     "Silence after which a node or graph worker counts as dead.")
+WEB_ADDRESS = Key("dfs.namenode.http-address", host_and_port, "127.0.0.1:0",
+    "Where WebHDFS listens; port 0 means any. It is plain HTTP, so think twice.", site=True)
 
 # RPC
 CONNECT_PATIENCE = Key("ipc.client.connect.timeout", duration("ms"), "500ms",
@@ -116,8 +123,18 @@ BLOCK_SIZE = Key("dfs.blocksize", size(), "64m",
     "Block size of a new file.")
 LEASE_LIMIT = Key("dfs.namenode.lease-hard-limit-sec", duration(), "60s",
     "Silence after which a writer's open files are closed at their last synced length.")
+RACK_TABLE = Key("net.topology.table.file.name", str, "conf/racks",
+    "A file of `NODE RACK` lines, relative to the home. Replicas span two racks.", site=True)
+EXCLUDED_NODES = Key("dfs.hosts.exclude", str, "conf/exclude",
+    "A file of the nodes to decommission, relative to the home.", site=True)
+SCAN_PERIOD = Key("dfs.datanode.scan.period.hours", duration("h"), "30s",
+    "How often a DataNode starts to verify all its replicas; 0 means never.")
+SCAN_RATE = Key("dfs.block.scanner.volume.bytes.per.second", size(), "4m",
+    "The most that it reads for that in a second.")
+CHECKPOINT_PERIOD = Key("dfs.namenode.checkpoint.period", duration(), "60s",
+    "How often the SecondaryNameNode makes a checkpoint, if anything has changed.")
 CHECKPOINT_EDITS = Key("dfs.namenode.checkpoint.txns", count(1), "100000",
-    "Edits after which the edit log is folded into a new image.")
+    "Edits after which it makes one sooner.")
 
 # MapReduce: nodes
 TASK_SLOTS = Key("mapreduce.tasktracker.tasks.maximum", count(1), "2",

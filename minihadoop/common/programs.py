@@ -158,7 +158,7 @@ def user_traceback(error: BaseException, program: Program | None = None, folder:
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
-    hidden = (*(os.path.join(_ROOT, name, "") for name in FRAMEWORK), "<frozen importlib")
+    hidden = (*(os.path.join(_ROOT, name, "") for name in FRAMEWORK), "<frozen ", "msgpack/")
     theirs = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
     on_purpose = isinstance(error, MinihadoopError) and theirs[-1:] == report.stack[-1:]
     if on_purpose or (not theirs and isinstance(error, MinihadoopError | OSError)):

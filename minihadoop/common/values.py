@@ -8,6 +8,7 @@ user's: it only fills in dataclasses, named tuples and enums that are already lo
 import enum
 import sys
 import threading
+from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
 import msgpack
@@ -17,9 +18,12 @@ from minihadoop.common.errors import FormatError, MinihadoopError
 SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 """Types that nobody can change, so they need no copy when they are sent."""
 
-_TUPLE, _SET, _FROZENSET, _BIG_INT, _ARRAY, _RECORD, _COMPLEX = (
-    msgpack.ExtType(code, b"") for code in range(1, 8)
+_TUPLE, _SET, _FROZENSET, _BIG_INT, _ARRAY, _RECORD, _COMPLEX, _CONTAINER = (
+    msgpack.ExtType(code, b"") for code in (1, 2, 3, 4, 5, 6, 7, 9)
 )
+_FACTORIES: dict[str, Any] = {
+    kind.__name__: kind for kind in (int, float, str, list, set, dict, Counter, OrderedDict, deque)
+}
 
 
 class Unencodable(MinihadoopError):
@@ -95,8 +99,12 @@ def _to_plain(value: Any) -> Any:
         if "<locals>" in kind.__qualname__:
             raise Unencodable(f"define {kind.__name__} at the top level of its module to send it")
         return [_RECORD, kind.__module__, kind.__qualname__, *fields]
-    elif isinstance(value, dict):  # Counter, defaultdict and the like arrive as plain dicts
-        return dict(value)
+    elif kind in (Counter, OrderedDict):
+        return [_CONTAINER, kind.__name__, dict(value)]
+    elif kind is deque:
+        return [_CONTAINER, "deque", list(value), value.maxlen]
+    elif kind is defaultdict and value.default_factory in _FACTORIES.values():
+        return [_CONTAINER, "defaultdict", value.default_factory.__name__, dict(value)]
     elif isinstance(value, str):
         return str.__str__(value)[:]
     raise Unencodable(
@@ -147,6 +155,10 @@ def _from_plain(items: list[Any]) -> Any:
         return int.from_bytes(items[0], "big", signed=True)
     if tag == _COMPLEX.code:
         return complex(*items)
+    if tag == _CONTAINER.code and items[0] == "defaultdict":
+        return defaultdict(_FACTORIES[items[1]], items[2])
+    if tag == _CONTAINER.code:
+        return _FACTORIES[items[0]](*items[1:])
     if tag == _ARRAY.code:
         import numpy
 

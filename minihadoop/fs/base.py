@@ -1,9 +1,13 @@
 """What a file system must offer. Paths here are absolute and normalised."""
 
+import errno
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import IO, NamedTuple, Self
+
+from minihadoop.common.errors import os_error
 
 
 class FileStatus(NamedTuple):
@@ -119,6 +123,21 @@ class FileSystem(ABC):
 
     @abstractmethod
     def capacity(self, path: str) -> Capacity: ...
+
+    def walk(self, top: FileStatus) -> Iterator[FileStatus]:
+        """`top` and everything below it, each folder just before its contents."""
+        waiting = [top]
+        while waiting:
+            yield (status := waiting.pop())
+            with suppress(FileNotFoundError):  # deleted since it was listed
+                waiting += reversed(self.listdir(status.path) if status.is_dir else [])
+
+    def set_replication(self, path: str, replication: int) -> None:
+        raise os_error(errno.ENOTSUP, path)
+
+    def checksum(self, path: str) -> tuple[str, bytes]:
+        """The name of an algorithm, and its result."""
+        raise os_error(errno.ENOTSUP, path)
 
     def block_locations(self, path: str) -> list[BlockLocation]:
         """Which nodes hold which part of the file; empty if no node is nearer than another."""

@@ -1,7 +1,9 @@
 """The DFS as a `FileSystem`: names go to the NameNode, bytes to the DataNodes."""
 
+import hashlib
 import os
 import posixpath
+import struct
 from typing import IO
 
 from minihadoop.common import keys
@@ -10,7 +12,8 @@ from minihadoop.common.rpc.client import Client
 from minihadoop.fs.base import BlockLocation, Capacity, FileStatus, FileSystem, Writer, buffered
 from minihadoop.fs.local import user_name
 from minihadoop.hdfs import paths
-from minihadoop.hdfs.protocol import LISTING_PAGE, ClientProtocol, NewFile
+from minihadoop.hdfs.checksums import CHUNK
+from minihadoop.hdfs.protocol import LISTING_PAGE, Attributes, ClientProtocol, NewFile
 from minihadoop.hdfs.reader import FileReader
 from minihadoop.hdfs.transfer import DataNodes
 from minihadoop.hdfs.writer import FileWriter, LeaseRenewer
@@ -23,7 +26,7 @@ class DistributedFileSystem(FileSystem):
         address = authority or conf[keys.NAMENODE].removeprefix("hdfs://").rstrip("/")
         self.namenode = Client("NameNode", address, conf)
         self.datanodes = DataNodes(conf, self.namenode.peer.key)
-        self._conf = conf
+        self.conf = conf
         self._leases = LeaseRenewer(self.namenode)
 
     def absolute(self, path: str) -> str:
@@ -52,8 +55,8 @@ class DistributedFileSystem(FileSystem):
         replication: int | None = None,
         block_size: int | None = None,
     ) -> Writer:
-        replication = self._conf[keys.REPLICATION] if replication is None else replication
-        block_size = self._conf[keys.BLOCK_SIZE] if block_size is None else block_size
+        replication = self.conf[keys.REPLICATION] if replication is None else replication
+        block_size = self.conf[keys.BLOCK_SIZE] if block_size is None else block_size
         options = NewFile(self.user, replication, block_size, overwrite, parents)
         lease = _token()
         self._leases.hold(lease, self.namenode.call(ClientProtocol.create, lease, path, options))
@@ -82,6 +85,20 @@ class DistributedFileSystem(FileSystem):
         return Capacity(
             f"hdfs://{self.namenode.peer.address}", *map(sum, zip(*usages, strict=True))
         )
+
+    def set_replication(self, path: str, replication: int) -> None:
+        self.namenode.call(ClientProtocol.set_attributes, path, Attributes(replication))
+
+    def checksum(self, path: str) -> tuple[str, bytes]:
+        """Hadoop's MD5 of MD5s of CRCs, from what the DataNodes store. Equal bytes give equal
+        checksums as long as they are cut into blocks alike."""
+        status, blocks, _ = self.namenode.call(ClientProtocol.locate, path)
+        digests = b"".join(map(self.datanodes.digest, blocks))
+        per_block = -(-status.block_size // CHUNK) if len(blocks) > 1 else 0
+        digest = hashlib.md5(digests, usedforsecurity=False).digest()
+        return f"MD5-of-{per_block}MD5-of-{CHUNK}CRC32", struct.pack(
+            ">IQ", CHUNK, per_block
+        ) + digest
 
     def block_locations(self, path: str) -> list[BlockLocation]:
         locations, offset = [], 0

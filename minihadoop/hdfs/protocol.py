@@ -8,6 +8,7 @@ from minihadoop.common.rpc.wire import Bulk
 from minihadoop.fs.base import FileStatus
 
 LISTING_PAGE = 10_000
+TRANSFER_PIECE = 4 << 20  # of an image or an edit log
 
 
 class SafeMode(MinihadoopError):
@@ -41,7 +42,7 @@ class BlockMissing(MinihadoopError):
 class Node(NamedTuple):
     name: str
     address: str
-    rack: str
+    rack: str = "/default-rack"
 
 
 class BlockState(NamedTuple):
@@ -105,7 +106,7 @@ class NodeReport(NamedTuple):
     usage: Usage
     blocks: int
     silence: float
-    service: str  # in service, decommissioning or decommissioned
+    service: str  # Normal, Decommission in progress, or Decommissioned
 
 
 class ClusterReport(NamedTuple):
@@ -156,6 +157,40 @@ class ClientProtocol(Protocol):
     def renew(self, leases: list[str]) -> None: ...
 
     def report(self) -> ClusterReport: ...
+
+
+class AdminProtocol(Protocol):
+    def set_safe_mode(self, on: bool) -> None: ...
+
+    def save_namespace(self) -> None: ...
+
+    def refresh_nodes(self) -> list[str]:
+        """Returns the names in the files that match no DataNode."""
+
+    def balance(self, threshold: float) -> int:
+        """Start more moves, and return how many replicas are still coming or going."""
+
+
+class Manifest(NamedTuple):
+    cluster_id: str
+    txid: int
+    image: int
+    segments: list[int]  # the finished ones that follow the image
+
+
+class CheckpointProtocol(Protocol):
+    def manifest(self) -> Manifest: ...
+
+    def roll_edit_log(self) -> None: ...
+
+    def read_file(self, kind: str, txid: int, offset: int) -> Bulk: ...
+
+    def put_image(self, txid: int, offset: int, piece: Bulk, is_last: bool) -> None: ...
+
+
+class SecondaryProtocol(Protocol):
+    def checkpoint(self) -> int:
+        """Make one now, and return the last edit that it holds."""
 
 
 # One replica in a block report: id, generation, length, condition.
@@ -217,6 +252,9 @@ class DataNodeProtocol(Protocol):
 
     def read(self, block: BlockState, offset: int, length: int) -> Chunks:
         """Whole chunks, from `offset`, which must be the start of one."""
+
+    def digest(self, block: BlockState) -> bytes:
+        """The MD5 of the block's checksums."""
 
     def verify(self, block_id: int) -> None:
         """A reader's request to check a replica that gave it bad bytes."""

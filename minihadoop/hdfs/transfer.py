@@ -18,6 +18,7 @@ from minihadoop.hdfs.protocol import (
     BlockState,
     Chunks,
     DataNodeProtocol,
+    LocatedBlock,
     Node,
     pipeline_timeout,
 )
@@ -62,6 +63,12 @@ class DataNodes:
         raise BlockMissing(
             f"blk_{block.id} has no good replica ({reasons or 'no live DataNode holds it'})"
         )
+
+    def digest(self, located: LocatedBlock) -> bytes:
+        for node in self._by_preference(located.nodes):
+            with suppress(MinihadoopError, OSError), self.channel(node) as channel:
+                return channel.call(DataNodeProtocol.digest, located.block)
+        raise BlockMissing(f"blk_{located.block.id} has no good replica")
 
     def _by_preference(self, nodes: list[Node]) -> list[Node]:
         recently = time.monotonic() - _GRUDGE

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-SUITES = ("cluster", "graph", "mapreduce")
+SUITES = ("cluster", "dfs", "graph", "mapreduce")
 
 
 def main(wanted):

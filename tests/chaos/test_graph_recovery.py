@@ -1,5 +1,6 @@
 """Real workers and masters are killed and frozen."""
 
+import os
 import random
 import signal
 import threading
@@ -77,6 +78,7 @@ def held(case, tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_workers_die_with_their_master_and_resume_goes_on(held, case, tmp_path, how):
     master, workers = held()
+    assert "another run" in refusal("start-graphlite", "wcc", case[1], tmp_path / "out")
     workers[1].suspend()
     master.send_signal(how)
     eventually(lambda: not clusters.alive(workers))
@@ -84,6 +86,10 @@ def test_workers_die_with_their_master_and_resume_goes_on(held, case, tmp_path, 
     (tmp_path / "gate-7").unlink()
     rest = WALKERS, case[1], tmp_path / "out", tmp_path / "gate"
     assert "workers 3, not 2" in refusal("start-graphlite", "--resume", "--workers", 2, *rest)
+    times = case[1].stat().st_atime_ns, case[1].stat().st_mtime_ns
+    os.utime(case[1], (1, 1))
+    assert "input times" in refusal("start-graphlite", "--resume", "--workers", 3, *rest)
+    os.utime(case[1], ns=times)
     log = run("start-graphlite", "--resume", "--workers", 3, *rest).stderr
     assert "Resuming at superstep 6" in log and "superstep 5:" not in log
     assert output_lines(tmp_path / "out") == case[2]

@@ -1,4 +1,5 @@
 import enum
+from collections import Counter, OrderedDict, defaultdict, deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ def test_values_come_back_with_their_types(value):
 
 def test_records_sets_and_arrays_come_back_too():
     value = [Point(1, [Pair(2, (3,))]), Colour.RED, {1}, frozenset("a"), 2j, "\udcff", np.eye(2)]
+    value += Counter("aab"), defaultdict(list, a=[1]), OrderedDict(a=1), deque([1], 3)
     assert repr(values.decode(values.encode(value))) == repr(value)
 
 

@@ -93,7 +93,8 @@ def test_stdin_has_the_line_for_mappers_and_key_tab_value_for_reducers(stream):
             ["a.b\t", "a.b\tc.d", "k\tv\tw\t"],
         ),
         (
-            "-reducer cat -D stream.reduce.output.field.separator=. -D stream.num.reduce.output.key.fields=3",
+            "-reducer cat -D stream.reduce.output.field.separator=. "
+            "-D stream.num.reduce.output.key.fields=3",
             ["a.b\t\t", "a.b.c\td\t", "k\tv\tw\t"],
         ),
     ],
@@ -120,7 +121,10 @@ def test_stderr_carries_counters_and_malformed_ones_only_warn(stream):
 
 def test_any_stderr_line_counts_as_progress(stream):
     script("m", "#!/bin/sh\nfor i in $(seq 15); do echo working >&2; sleep 0.2; done; echo done\n")
-    quick = "-D dfs.heartbeat.interval=100ms -D mapreduce.task.timeout=2s -D mapreduce.map.maxattempts=1"
+    quick = (
+        "-D dfs.heartbeat.interval=100ms "
+        "-D mapreduce.task.timeout=2s -D mapreduce.map.maxattempts=1"
+    )
     assert stream(b"x", f"--runner local {quick} -mapper m") == ["done\t"]
     assert "no progress for 2 s" in stream(
         None, f"--runner local {quick} -mapper 'sleep 60' -output o2", 1
@@ -136,8 +140,9 @@ def test_the_environment_has_every_property_and_old_names_too(stream, tmp_path):
     assert found.items() >= {
         "my_key_1": "v", "A": "b", "mapreduce_task_id": f"task_{job}_m_000000",
         "mapreduce_task_attempt_id": f"attempt_{job}_m_000000_0", "mapreduce_task_partition": "0",
-        "mapreduce_map_input_file": f"file://{tmp_path}/in", "map_input_file": f"file://{tmp_path}/in",
-        "mapreduce_map_input_start": "0", "mapreduce_map_input_length": "3", "mapred_reduce_tasks": "1",
+        "mapreduce_map_input_file": f"file://{tmp_path}/in",
+        "map_input_file": f"file://{tmp_path}/in", "mapred_reduce_tasks": "1",
+        "mapreduce_map_input_start": "0", "mapreduce_map_input_length": "3",
     }.items()  # fmt: skip
     assert "_temporary" in found["mapreduce_task_output_dir"]
 
@@ -230,7 +235,8 @@ def test_output_has_parts_and_an_empty_success_file(stream, tmp_path):
 
 def test_key_fields_partition_and_sort(stream, tmp_path):
     flags = (
-        f"-D map.output.key.field.separator=. -partitioner {KEY_FIELDS}Partitioner -numReduceTasks 2 "
+        "-D map.output.key.field.separator=. "
+        f"-partitioner {KEY_FIELDS}Partitioner -numReduceTasks 2 "
         f"-D mapreduce.job.output.key.comparator.class={KEY_FIELDS}Comparator "
         "-D mapreduce.partition.keypartitioner.options=-k1,1 "
         "-D mapreduce.partition.keycomparator.options=-k2,2nr"
@@ -254,7 +260,8 @@ def test_an_executable_partitions(stream, tmp_path):
 def test_aggregate_archives_and_key_value_input(stream):
     with zipfile.ZipFile("data.zip", "w") as archive:
         archive.writestr("more", "LongValueSum:a\t5\n")
-    flags = "-archives data.zip#d -mapper 'cat - d/more' -reducer aggregate -inputformat KeyValueTextInputFormat"
+    flags = "-archives data.zip#d -mapper 'cat - d/more' -reducer aggregate"
+    flags += " -inputformat KeyValueTextInputFormat"
     assert stream(b"LongValueSum:a\t2\nUniqValueCount:b\tx\nUniqValueCount:b\tx\n", flags) == [
         "a\t7",
         "b\t1",

@@ -248,7 +248,9 @@ def sender_to(target, policy="error"):
 def test_a_message_to_a_missing_vertex():
     with pytest.raises(MinihadoopError, match="superstep 0, vertex 2 sent a message to vertex 77,"):
         run_graph(sender_to(77), STAR)
-    with pytest.raises(MinihadoopError, match="superstep 0, at vertex 2: -1 is not a vertex id"):
+    with pytest.raises(
+        MinihadoopError, match=r"^in superstep 0, at vertex 2: -1 is not a vertex id"
+    ):
         run_graph(sender_to(-1), STAR)
     assert run_graph(sender_to(77, "drop"), STAR) == {0: [], 1: ["there"], 2: [], 3: []}
     assert run_graph(sender_to(77, "create"), STAR)[77] == ["hello"]

@@ -34,14 +34,15 @@ def write(folder, files):
     ("name", "files"),
     [
         ("g", {"g": "3\n3\n0 2 0.5\n2 0 1\n0 1 2"}),
-        ("g", {"g": "\ufeff3\r\n# edges:\r\n3\r\n\r\n0 2 .5\r\n2 0\r\n0 1 2e0 # last\r\n"}),
+        ("g", {"g": "\ufeff3\r\n# edges:\r\n3\r\n\r\n0 2 .5\r\n2 0 1\r\n0 1 2e0 # last\r\n"}),
         ("g", {"g_1": "2\n3\n0 1 2\n0 2 0.5\n2 0 1\n", "g_2.gz": "1\n0\n"}),
         ("g", {"g": "# FromNodeId\tToNodeId\n0\t1\t2\n2\t0\t1\n0\t2\t0.5\n"}),
         ("g.csv", {"g.csv": '\ufeffSource;Target;Weight\n"0";"1";2\n;;\n2; 0 ;1\n0;2;0.5\n'}),
+        ("g", {"g": 'sep=,\n,Target,Type,Source,Weight\n0,1,"a,b",0,2\n1,0,c,2,1\n2,2,,0,0.5'}),
         ("g.csv.gz", {"g.csv.gz": "src,dst,w\n0,1,2\n2,0,1\n0,2,0.5\n"}),
         ("g", {"g.v": "0\n1\n2\n", "g.e": "0 1 2\n0 2 0.5\n2 0 1\n"}),
         ("g.e.gz", {"g.v.gz": "0\n1\n2\n", "g.e.gz": "0 1 2\n0 2 0.5\n2 0 1\n"}),
-        (".", {"part-0": "0 1 2\n", "part-1": "2 0\n0 2 0.5\n", "_SUCCESS": ""}),
+        (".", {"part-0": "0 1 2\n", "part-1": "2 0 1\n0 2 0.5\n", "_SUCCESS": ""}),
     ],
 )
 def test_one_graph_in_many_forms(tmp_path, name, files, workers):
@@ -77,7 +78,10 @@ def test_any_ids_load_whole_however_the_file_is_shared_out(tmp_path_factory, edg
         ({"g": "0 1 1\n1 2 nan\n"}, "g, line 2: the weight 'nan'"),
         ({"g": "0;1;0,5\n"}, "g, line 1: the weight '0,5'"),
         ({"g": "0 1\n2\n"}, "g, line 2: expected `source target`"),
-        ({"g": "to,from\n0,1\n"}, "g, line 1: the columns must be in the order"),
+        ({"g": "ann bob\n0 1\n"}, "g, line 1: 'ann bob' is no edge"),
+        ({"g": "0,1,#N/A\n"}, "g, line 1: the weight '#N/A'"),
+        ({"g": "0,1,2\n1,2,\n"}, "g, line 2: expected `source target weight`"),
+        ({"g": "0\t\t5\n"}, "g, line 1: '' is not a vertex id"),
         ({"g": "3\n3\n0 1\n1 2\n"}, "g, line 2: the header says 3 edges, but the file has 2"),
         ({"g": "2\n2\n0 1\n1 2\n"}, "g, line 4: vertex 2 does not exist"),
         ({"g": "3\n0 1\n"}, "g, line 2: expected the number of edges"),
@@ -126,6 +130,8 @@ def test_the_partitioner_keeps_weights_and_groups_by_source(tmp_path):
     assert (tmp_path / "g_2w_1").read_text() == "3\n3\n0 2 0.5\n2 0 1\n2 1 7\n"
     assert (tmp_path / "g_2w_2").read_text() == "2\n0\n"
     assert "--overwrite" in refusal("minigraph", "partition", tmp_path / "g", 2)
+    write(tmp_path, {"sparse": "5 9\n"})
+    assert "would add vertices" in refusal("minigraph", "partition", tmp_path / "sparse", 2)
     (tmp_path / "g_2w_2").unlink()
     assert "g_2w_2" in refusal("start-graphlite", "pagerank", tmp_path / "g_2w", tmp_path / "out")
 

@@ -149,3 +149,19 @@ def test_mistakes_get_one_line(name):
     assert "no crawl called absent" in refusal("minisearch", "export", "absent", "pages")
     assert "only http" in refusal("minisearch", "crawl", name, "ftp://127.0.0.1/", status=2)
     assert "cannot name a crawl" in refusal("minisearch", "rank", "../x", status=2)
+
+
+def test_a_page_that_was_down_is_fetched_by_the_next_command(name):
+    pages = {
+        "/": page("Home", "/a"),
+        "/a": Reply(status=503),
+        "/x": redirect("/y"),
+        "/y": redirect("/x"),
+    }
+    with serving(pages) as site:
+        log = run(
+            "minisearch", "crawl", name, site.url, f"{site.url}/x", "--depth", 3, status=1
+        ).stderr
+        assert "redirects without end" in log and site.paths().count("/a") == 3
+        pages["/a"] = page("Back")
+        assert "holds 2 pages" in run("minisearch", "crawl", name, site.url).stderr

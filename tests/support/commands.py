@@ -8,9 +8,15 @@ BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[2]
 
 
+class _Process(subprocess.Popen):
+    def __exit__(self, *outcome):
+        self.kill()
+        super().__exit__(*outcome)
+
+
 def start(name, *args, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([BIN / name, *map(str, args)], **pipes | options)
+    return _Process([BIN / name, *map(str, args)], **pipes | options)
 
 
 def run(name, *args, status=0, **options):

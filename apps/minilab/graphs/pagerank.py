@@ -9,6 +9,7 @@ import argparse
 import numpy as np
 
 from minigraph import Sum, VertexBatch
+from minihadoop import CommandParser
 
 DAMPING = 0.85
 
@@ -52,7 +53,9 @@ class PageRank(VertexBatch):
             type=positive,
             help="stop once the change is below this share of all rank",
         )
-        until.add_argument("--iterations", type=int, help="stop after exactly this many")
+        until.add_argument(
+            "--iterations", type=CommandParser.at_least(0), help="stop after exactly this many"
+        )
 
     def format(self, id: int, value: float) -> str:
         return f"{id}: {value:.16e}" if self.args.normalise else f"{id}: {value:.6f}"

@@ -56,7 +56,8 @@ class Crawl:
     def _rounds(self, seed_file: Path, waiting: dict[int, int]) -> None:
         """`waiting` has the least depth of the frontier's URLs in each shard."""
         is_first, put_off = True, dict[str, str]()
-        while plan := self._plan(waiting, is_first):
+        first_round = len(self._store.rounds()) + 1
+        while plan := self._plan(waiting, first_round):
             earlier = self._store.rounds()[-1:]
             inputs = [seed_file] * is_first + [
                 part for each in earlier for part in each.glob("part-*")
@@ -78,13 +79,15 @@ class Crawl:
             if not seeds:
                 print(f"warning: {origin} is left for later: {reason}", file=sys.stderr)
 
-    def _plan(self, waiting: dict[int, int], is_first: bool) -> RoundPlan | None:
+    def _plan(self, waiting: dict[int, int], first_round: int) -> RoundPlan | None:
         limits, max_depth = self._limits, None
         if limits.depth is not None:
             # One level at a time, so that every page is first met by a shortest path.
             max_depth = min([limits.depth, *waiting.values()])
             waiting = {shard: depth for shard, depth in waiting.items() if depth <= max_depth}
         room = None if limits.max_pages is None else limits.max_pages - self.stored
+        if room is not None and room <= 0 and waiting:
+            print(f"Stopping at --max-pages {limits.max_pages}", file=sys.stderr)
         if not waiting or (room is not None and room <= 0):
             return None
         self._nodes = self._runner.nodes() or ["any"]
@@ -99,7 +102,7 @@ class Crawl:
         hosts = list({host_of(seed) for seed in self._seeds})
         return RoundPlan(
             len(self._store.rounds()) + 1, hosts, placement, state_files, quotas, max_depth,
-            limits.delay, limits.fetchers, ROUND_SECONDS, is_first,
+            limits.delay, limits.fetchers, ROUND_SECONDS, first_round,
         )  # fmt: skip
 
     def _run_round(self, plan: RoundPlan, inputs: list[Path]) -> list[Report]:

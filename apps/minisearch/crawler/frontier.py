@@ -34,7 +34,7 @@ class RoundPlan(NamedTuple):
     delay: float | None  # None: a second, but none on loopback
     fetchers: int
     seconds: float
-    is_first: bool  # of this command, so seeds that failed before get another try
+    first_round: int  # of this command. What was put off before it gets another try.
 
 
 class Report(NamedTuple):

@@ -69,6 +69,8 @@ def _cells(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.splitlines(), start=1):
         if not (line := re.sub(r"(^|\s)#.*", "", line)).strip(' \t\xa0,;"'):
             continue
+        if number == 1 and re.fullmatch('"?sep=."?', line.strip()):
+            continue
         if not separator and "://" not in line:
             for candidate in ",;\t|":
                 names = [name.strip(' "').lower() for name in line.split(candidate)]

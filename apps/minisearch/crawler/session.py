@@ -16,7 +16,7 @@ from minisearch.crawler.state import Outcome, ShardState
 from minisearch.crawler.urls import Scope, host_of, normalise, origin_of, shard_of
 
 COUNTERS = "Crawl"
-TRIES = 3
+RETRY_PAUSES = (0.25, 1)
 MAX_REDIRECTS = 10
 
 
@@ -33,7 +33,8 @@ class Session:
         self._shards: dict[int, ShardState] = {}
         self._hosts: dict[str, Host] = {}
         self._queued: set[str] = set()
-        self._hops: dict[str, int] = {}  # for the targets of redirects
+        self._resting: set[str] = set()  # put off until the next command
+        self._chains: dict[str, list[str]] = {}  # the redirects that led to a URL
         self._outcomes: Counter[str] = Counter()
         self._seed_problems: dict[str, str] = {}
         self._visitors: asyncio.TaskGroup | None = None
@@ -42,13 +43,17 @@ class Session:
         """Note a URL. Returns its host if that has put it in the host's queue."""
         name, plan = host_of(url), self._plan
         is_ours = plan.partition_of_shard[shard_of(name)] == self._task.index
-        if is_ours and (outcome := self._state_of(name).outcomes.get(url)):
-            another_try = plan.is_first and entry.depth == 0 and url not in self._queued
-            if outcome in (Outcome.STORED, Outcome.REDIRECTED) or not another_try:
+        if is_ours and (known := self._state_of(name).outcomes.get(url)):
+            outcome, round_number = known
+            from_earlier_command = round_number < plan.first_round
+            failed_seed = entry.depth == 0 and outcome not in (Outcome.STORED, Outcome.REDIRECTED)
+            if outcome is Outcome.PUT_OFF and not from_earlier_command:
+                self._resting.add(url)
+            elif not (from_earlier_command and (failed_seed or outcome is Outcome.PUT_OFF)):
                 return None
         self.frontier[url] = entry = entry.best(self.frontier.get(url, entry))
         too_deep = plan.max_depth is not None and entry.depth > plan.max_depth
-        if not is_ours or too_deep or url in self._queued:
+        if not is_ours or too_deep or url in self._queued or url in self._resting:
             return None
         if name not in self._hosts:
             state = self._state_of(name)
@@ -73,7 +78,7 @@ class Session:
         problems = {k: v for host in self._hosts.values() for k, v in host.problems.items()}
         waiting: dict[int, int] = {}
         for url, (depth, _) in self.frontier.items():
-            if origin_of(url) not in problems:
+            if origin_of(url) not in problems and url not in self._resting:
                 shard = shard_of(host_of(url))
                 waiting[shard] = min(depth, waiting.get(shard, depth))
         wake = min((host.ready_at for host in self._hosts.values() if host.is_late), default=0)
@@ -111,21 +116,34 @@ class Session:
         if not robots.allows(url[len(origin) :]):
             return self._settle(url, Outcome.DISALLOWED, "robots.txt forbids it")
         try:
-            return self._digest(url, await self._fetch(host, url))
+            response = await self._fetch(host, url)
+        except FetchError as error:
+            return self._put_off(url, str(error))
+        try:
+            return self._digest(url, response)
         except FetchError as error:
             return self._settle(url, Outcome.FAILED, str(error))
 
     async def _fetch(self, host: Host, url: str) -> Response:
-        for tries_left in reversed(range(TRIES)):
+        for pause in (*RETRY_PAUSES, None):
             try:
                 response = await host.get(self._fetcher, url)
-                if not tries_left or (response.status < 500 and response.status != 429):
-                    break
+                if response.status >= 500 or response.status == 429:
+                    raise FetchError(f"it answers HTTP {response.status}")
+                break
             except FetchError:
-                if not tries_left:
+                if pause is None:
                     raise
-            await asyncio.sleep(0.25 * 2 ** (TRIES - 1 - tries_left))
+                await asyncio.sleep(pause)
         return response
+
+    def _put_off(self, url: str, reason: str) -> Outcome:
+        """The trouble may pass, so the URL stays in the frontier for the next command."""
+        entry = self.frontier[url]
+        self._settle(url, Outcome.PUT_OFF, reason)
+        self.frontier[url] = entry
+        self._resting.add(url)
+        return Outcome.PUT_OFF
 
     def _digest(self, url: str, response: Response) -> Outcome:
         entry = self.frontier[url]
@@ -149,12 +167,13 @@ class Session:
             target = normalise(location, resolve(url))
         except BadUrl as error:
             raise FetchError(f"it redirects to something that is no URL: {error}") from None
-        if target == url or (hops := self._hops.pop(url, 0) + 1) > MAX_REDIRECTS:
+        chain = [*self._chains.pop(url, ()), url]
+        if target in chain or len(chain) > MAX_REDIRECTS:
             raise FetchError("it redirects without end")
         self._archive.redirect(url, target)
         self._settle(url, Outcome.REDIRECTED, target)
         if target in self._scope:
-            self._hops[target] = hops
+            self._chains[target] = chain
             self._attend(self.offer(target, entry))
         elif entry.depth == 0:
             self._seed_problems[url] = f"it redirects to another host; give {target} as a seed"
@@ -162,7 +181,7 @@ class Session:
 
     def _settle(self, url: str, outcome: Outcome, detail: str = "") -> Outcome:
         depth = self.frontier.pop(url).depth
-        self._state_of(host_of(url)).settle(url, outcome, depth, detail)
+        self._state_of(host_of(url)).settle(url, outcome, self._plan.number, depth, detail)
         self._outcomes[outcome.value] += 1
         self._task.count(outcome.value, group=COUNTERS)
         if depth == 0 and outcome not in (Outcome.STORED, Outcome.REDIRECTED):

@@ -1,7 +1,7 @@
 """What is known about a shard's hosts. A round appends a file of what changed, and later wins.
 
-A file is gzipped JSON lines: `["url", URL, outcome, depth, detail]`, `["robots", origin, fetched,
-text]`, and `["host", name, time of the last response]`.
+A file is gzipped JSON lines: `["url", URL, outcome, round, depth, detail]`, `["robots", origin,
+fetched, text]`, and `["host", name, time of the last response]`.
 """
 
 import gzip
@@ -18,12 +18,13 @@ class Outcome(StrEnum):
     NOT_HTML = "not HTML"
     DISALLOWED = "disallowed by robots.txt"
     HTTP_ERROR = "HTTP error"
+    PUT_OFF = "put off"  # after failures that may pass
     FAILED = "failed"
 
 
 class ShardState:
     def __init__(self, files: list[Path]) -> None:
-        self.outcomes: dict[str, Outcome] = {}
+        self.outcomes: dict[str, tuple[Outcome, int]] = {}  # and the round
         self.robots: dict[str, tuple[float, bytes]] = {}
         self.last_response: dict[str, float] = {}
         self._changes: list[list[Any]] = []
@@ -32,8 +33,8 @@ class ShardState:
             for line in gzip.decompress(file.read_bytes()).splitlines():
                 self._apply(json.loads(line))
 
-    def settle(self, url: str, outcome: Outcome, depth: int, detail: str) -> None:
-        self._record(["url", url, outcome, depth, detail])
+    def settle(self, url: str, outcome: Outcome, round: int, depth: int, detail: str) -> None:
+        self._record(["url", url, outcome, round, depth, detail])
 
     def remember_robots(self, origin: str, fetched: float, text: bytes) -> None:
         self._record(["robots", origin, fetched, text.decode("latin-1")])
@@ -54,8 +55,8 @@ class ShardState:
 
     def _apply(self, row: list[Any]) -> None:
         match row:
-            case ["url", url, outcome, *_]:
-                self.outcomes[url] = Outcome(outcome)
+            case ["url", url, outcome, round, *_]:
+                self.outcomes[url] = Outcome(outcome), round
             case ["robots", origin, fetched, text]:
                 self.robots[origin] = fetched, text.encode("latin-1")
             case ["host", name, when]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgpack
 
 from minihadoop.common import schema
-from minihadoop.common.errors import FormatError, MinihadoopError, ProtocolError
+from minihadoop.common.errors import FormatError, MinihadoopError, ProtocolError, rebuilt
 
 VERSION = 1
 MAX_FRAME = 64 << 20
@@ -106,7 +106,7 @@ class Failure(NamedTuple):
     def exception(self) -> Exception:
         if self.kind == "OSError":
             return OSError(self.errno, self.message, self.path)
-        return MinihadoopError.by_name.get(self.kind, MinihadoopError)(self.message)
+        return rebuilt(self.kind, self.message)
 
 
 def result_of(method: Callable[..., Any], reply: Message) -> Any:

@@ -1,10 +1,13 @@
 """Shell commands that change the tree."""
 
 import errno
+import time
 
-from minihadoop.common.errors import os_error
+from minihadoop.common.errors import MinihadoopError, UsageError, os_error
 from minihadoop.fs.shell.copying import destinations
 from minihadoop.fs.shell.invocation import Invocation, Item
+
+_STALLED = 30  # seconds
 
 
 def mkdir(call: Invocation) -> None:
@@ -52,3 +55,39 @@ def rmdir(call: Invocation) -> None:
             item.path.delete()
 
     call.for_each(remove)
+
+
+def setrep(call: Invocation) -> None:
+    count, *paths = call.args
+    if not (count.isdecimal() and int(count) > 0):
+        raise UsageError(f"replication must be a whole number, at least 1, not {count}")
+    changed: list[Item] = []
+
+    def change(top: Item) -> None:
+        for item in (each for each in top.walk() if not each.status.is_dir):
+            item.path.fs.set_replication(item.path.path, int(count))
+            print(f"Replication {count} set: {item.shown}")
+            changed.append(item)
+
+    call.for_each(change, paths)
+    for item in changed if "w" in call.flags else ():
+        with call.reporting(item.shown):
+            _wait_for_replicas(item, int(count))
+
+
+def _wait_for_replicas(item: Item, wanted: int) -> None:
+    """Hadoop would wait for ever for more replicas than there are nodes; we give up on a stall."""
+    print(f"Waiting for {item.shown} ...", end="", flush=True)
+    last, since = None, time.monotonic()
+    while True:
+        counts = [len(each.nodes) for each in item.path.fs.block_locations(item.path.path)]
+        if set(counts) <= {wanted}:
+            return print(" done")
+        if counts != last:
+            last, since = counts, time.monotonic()
+        elif time.monotonic() - since > _STALLED:
+            print()
+            raise MinihadoopError(
+                f"{item.shown} stays at {min(counts)} replicas; are there enough nodes?"
+            )
+        time.sleep(0.1)

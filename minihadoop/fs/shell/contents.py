@@ -41,3 +41,11 @@ def head_or_tail(call: Invocation) -> None:
             sys.stdout.buffer.write(file.read(_GLIMPSE))
 
     call.for_each(show)
+
+
+def checksum(call: Invocation) -> None:
+    def show(item: Item) -> None:
+        algorithm, digest = item.path.fs.checksum(item.path.path)
+        print(item.shown, algorithm, digest.hex(), sep="\t")
+
+    call.for_each(show)

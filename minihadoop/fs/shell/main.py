@@ -43,6 +43,7 @@ _GET = Command(copying.get, "[-f] <src> ... [<localdst>]", "copy out")
 COMMANDS = {
     "appendToFile": Command(copying.append_to_file, "<localsrc> ... <dst>", "add to a file's end"),
     "cat": Command(contents.cat, "<src> ...", "print files"),
+    "checksum": Command(contents.checksum, "<src> ...", "print the MD5 of MD5s of CRCs"),
     "copyFromLocal": _PUT,
     "copyToLocal": _GET,
     "count": Command(listing.count, "[-h] [-v] <path> ...", "count folders, files and bytes"),
@@ -60,6 +61,7 @@ COMMANDS = {
     "put": _PUT,
     "rm": Command(changing.rm, "[-f] [-r] [-R] [-skipTrash] <src> ...", "delete, with no trash"),
     "rmdir": Command(changing.rmdir, "[--ignore-fail-on-non-empty] <dir> ...", "delete if empty"),
+    "setrep": Command(changing.setrep, "[-R] [-w] <rep> <path> ...", "set replication; -w waits"),
     "stat": Command(listing.stat, "[format] <path> ...", "print %b %n %r %o %F %u %g %a %y %Y"),
     "tail": Command(contents.head_or_tail, "<file>", "print the last kilobyte"),
     "test": Command(listing.test, "[-d] [-e] [-f] [-s] [-z] <path>", "exit 0 if the test holds"),

@@ -11,19 +11,20 @@ from minihadoop.common.rpc.async_client import AsyncClient
 from minihadoop.common.rpc.server import Server
 from minihadoop.common.rpc.sockets import Peer
 from minihadoop.common.rpc.wire import Bulk
+from minihadoop.hdfs.datanode.scanner import scan
 from minihadoop.hdfs.datanode.service import DataService
 from minihadoop.hdfs.datanode.store import ReplicaStore
-from minihadoop.hdfs.protocol import DataNodeProtocol, DataNodeReports, Node
+from minihadoop.hdfs.protocol import DataNodeProtocol, DataNodeReports, Node, WrongCluster
 
 log = logging.getLogger(__name__)
 
 
 class DataNode:
     def __init__(self, daemon: Daemon, server: Server) -> None:
-        conf = daemon.conf
+        conf = self._conf = daemon.conf
         self._ready = daemon.ready
         self._interval = conf[keys.HEARTBEAT]
-        self._node = Node(conf[keys.NODE_NAME], server.address, conf[keys.RACK])
+        self._node = Node(conf[keys.NODE_NAME], server.address)
         self._store = ReplicaStore(daemon.folder)
         self.service = DataService(self._store, conf, daemon.key)
         namenode = Peer("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), daemon.key)
@@ -31,6 +32,7 @@ class DataNode:
         self._background = Background()
 
     async def run(self) -> None:
+        self._background.start(scan(self._store, self.service, self._conf))
         complained = False
         while True:
             try:
@@ -43,11 +45,14 @@ class DataNode:
                     log.warning("%s; will keep trying", error)
                 complained = True
                 await asyncio.sleep(RECONNECT_PAUSE)
+            except WrongCluster as error:
+                raise WrongCluster(f"{error} ({self._store.folder})") from None
 
     async def _register(self) -> None:
         store = self._store
-        if store.cluster_id is None:
-            store.join(await self._namenode.call(DataNodeReports.cluster_id))
+        theirs = await self._namenode.call(DataNodeReports.cluster_id)
+        if store.cluster_id != theirs and not store.replicas:  # with nothing to lose, join anyone
+            store.join(theirs)
         replicas = Bulk(store.full_report())
         await self._namenode.call(
             DataNodeReports.register, str(store.cluster_id), self._node, store.usage(), replicas

@@ -61,6 +61,12 @@ class Replica:
             raise BadReplica(f"blk_{self.durable.id} is corrupt near byte {offset}")
         return data
 
+    def checksums(self, length: int) -> bytes:
+        """Those of the first `length` bytes, which may be fewer than the replica has."""
+        whole, partial = divmod(length, CHUNK)
+        tail = self.read_verified(length - partial, partial)[:partial]
+        return _read_at(f"{self.path}.meta", _CHECKSUMS_AT, whole * SIZE) + checksums.compute(tail)
+
     def rewind(self, generation: int, length: int) -> None:
         """Take a new generation and forget everything past `length`."""
         partial = length % CHUNK

@@ -1,6 +1,7 @@
 """What a DataNode does to its replicas: write, read, verify, copy and delete."""
 
 import asyncio
+import hashlib
 import logging
 import time
 import weakref
@@ -69,15 +70,16 @@ class DataService:
     def read(self, block: BlockState, offset: int, length: int) -> Chunks:
         if offset < 0 or offset % checksums.CHUNK or not 0 < length <= WINDOW:
             raise ProtocolError(f"cannot read {length} bytes at {offset}")
-        replica = self._store.replicas.get(block.id)
-        if replica is None or not replica.state.covers(block):
-            raise BadReplica("its replica is stale" if replica else "it has no replica")
         try:
-            data, sums = replica.read(offset, length)
+            data, sums = self._covering(block).read(offset, length)
         except OSError as error:
             self.verify(block.id)
             raise BadReplica(f"its replica is unreadable: {error.strerror}") from None
         return Chunks(Bulk(data), sums)
+
+    def digest(self, block: BlockState) -> bytes:
+        sums = self._covering(block).checksums(block.length)
+        return hashlib.md5(sums, usedforsecurity=False).digest()
 
     def verify(self, block_id: int) -> None:
         self._background.start(self.check(block_id))
@@ -163,6 +165,12 @@ class DataService:
             if packet.last:
                 replica.close()
                 del self._last_write[block_id]
+
+    def _covering(self, block: BlockState) -> Replica:
+        replica = self._store.replicas.get(block.id)
+        if replica is None or not replica.state.covers(block):
+            raise BadReplica("its replica is stale" if replica else "it has no replica")
+        return replica
 
     def _replica_for(self, packet: Packet) -> Replica:
         if not (0 <= packet.block_id < 1 << 63 and 0 < packet.generation < 1 << 63):

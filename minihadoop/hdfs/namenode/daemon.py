@@ -8,12 +8,18 @@ from typing import Any
 
 from minihadoop.common import keys
 from minihadoop.common.daemon import Daemon
-from minihadoop.common.errors import MinihadoopError
+from minihadoop.common.errors import FormatError, MinihadoopError, describe
 from minihadoop.common.rpc.server import Server
+from minihadoop.hdfs.namenode.admin import Administration
 from minihadoop.hdfs.namenode.core import NameNodeCore
 from minihadoop.hdfs.namenode.journal import Journal
 from minihadoop.hdfs.namenode.storage import Storage
-from minihadoop.hdfs.protocol import ClientProtocol, DataNodeReports
+from minihadoop.hdfs.protocol import (
+    AdminProtocol,
+    CheckpointProtocol,
+    ClientProtocol,
+    DataNodeReports,
+)
 
 log = logging.getLogger(__name__)
 
@@ -51,17 +57,23 @@ async def serve(daemon: Daemon) -> None:
     storage = Storage(daemon.folder)
     if storage.is_blank():
         storage.format()
-    cluster_id, namespace = storage.cluster_id(), storage.load()
+    try:
+        cluster_id, namespace = storage.cluster_id(), storage.load()
+    except (FormatError, FileNotFoundError) as error:
+        remedy = "`minihadoop namenode -importCheckpoint -force` restores the last checkpoint"
+        raise FormatError(f"{describe(error)}. Nothing was changed; {remedy}") from None
     gc.freeze()
     log.info("loaded %d blocks, up to edit %d", len(namespace.blocks), namespace.txid)
     storage.start_segment()
-    if namespace.txid - storage.txids("fsimage")[-1] >= daemon.conf[keys.CHECKPOINT_EDITS]:
-        storage.save_image(namespace)
     core = NameNodeCore(cluster_id, namespace, daemon.conf)
     journal = Journal(core, storage)
+    admin = Administration(core, journal, storage, daemon.conf)
+    admin.refresh_nodes()
     with Server(daemon.listening, daemon.key) as server:
         server.serve(ClientProtocol, Durably(core, journal))
         server.serve(DataNodeReports, Durably(core.members, journal))
+        server.serve(AdminProtocol, admin)
+        server.serve(CheckpointProtocol, admin)
         daemon.ready()
         while journal.failure is None:
             core.tick()

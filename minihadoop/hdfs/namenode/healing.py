@@ -63,8 +63,8 @@ class Healer:
         self._moves[block.id] = source
         self._order_copy(block, target, now)
 
-    def is_moving(self, block: Block) -> bool:
-        return bool(self._copies_under_way(block))
+    def is_busy(self, block: Block) -> bool:
+        return block.being_written or bool(self._copies_under_way(block))
 
     def _review(self, block: Block, *, delete: bool) -> None:
         holders = [node for node in block.holders if not node.retiring]

@@ -29,12 +29,11 @@ class Journal:
             if self._storage.durable_txid < wanted:
                 await asyncio.to_thread(self._write, self._storage.append, self._core.take_edits())
 
-    async def roll(self) -> int:
-        """Close the current segment. Returns the last txid in it."""
+    async def roll(self) -> None:
+        """Finish the current segment, and start another."""
         await self.sync()
         async with self._writing:
             await asyncio.to_thread(self._write, Storage.start_segment, self._storage)
-            return self._storage.durable_txid
 
     async def save_image(self) -> None:
         """Fold the log into a new image. No other call is served meanwhile."""

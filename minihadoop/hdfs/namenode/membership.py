@@ -9,15 +9,18 @@ from minihadoop.common.config import Config
 from minihadoop.common.errors import ProtocolError
 from minihadoop.common.rpc.wire import Bulk
 from minihadoop.hdfs.namenode import block_placement
+from minihadoop.hdfs.namenode.balancing import plan_moves
 from minihadoop.hdfs.namenode.healing import Healer
 from minihadoop.hdfs.namenode.namespace import Namespace
 from minihadoop.hdfs.namenode.replica_map import DataNode, ReplicaMap
+from minihadoop.hdfs.namenode.topology import Topology, names_of
 from minihadoop.hdfs.protocol import (
     REPLICA,
     ClusterReport,
     Node,
     NodeReport,
     Orders,
+    SafeMode,
     Usage,
     WrongCluster,
 )
@@ -42,6 +45,7 @@ class Membership:
         self.replicas = ReplicaMap(namespace)
         self.healer = Healer(namespace, self.replicas, rng)
         self.read_only = False  # safe mode, entered by an administrator
+        self._topology = Topology()
         self._cluster_id = cluster_id
         self._namespace = namespace
         self._clock = clock
@@ -68,9 +72,10 @@ class Membership:
             raise WrongCluster(
                 f"the blocks of {node.name} belong to cluster {cluster_id}, but this NameNode is "
                 f"of {self._cluster_id}. They are untouched. Restore that cluster's NameNode "
-                "folder, or move this DataNode's folder away to let it join empty"
+                "folder, or to let it join empty, move away its own"
             )
         joined = self.replicas.register(node, usage, _entries(replicas.data), self._clock())
+        self._place(joined)
         self.healer.reconsider()
         log.info("%s registered with %d good replicas", node.name, len(joined.good))
 
@@ -115,6 +120,25 @@ class Membership:
         self.replicas.changed.update(dict.fromkeys(self.replicas.unreported))
         self.replicas.unreported.clear()
 
+    def set_topology(self, topology: Topology) -> list[str]:
+        """Returns the names in it that match no node."""
+        self._topology, nodes = topology, self.replicas.nodes.values()
+        for node in nodes:
+            self._place(node)
+        self.healer.reconsider()
+        known = {name for node in nodes for name in names_of(node.info)}
+        return sorted({*topology.racks, *topology.excluded} - known)
+
+    def balance(self, threshold: float) -> int:
+        if self.safe_mode:
+            raise SafeMode("Name node is in safe mode, so no replica can move")
+        live, healer = self.replicas.live, self.healer
+        self._heal()
+        if not any(node.receiving or node.doomed for node in live):  # plan on settled figures
+            for move in plan_moves(live, self._namespace.blocks, threshold, healer.is_busy):
+                healer.move(*move, self._clock())
+        return sum(len(node.receiving) + len(node.doomed) for node in live)
+
     def choose_pipeline(self, count: int, size: int, near: str, avoid: list[str]) -> list[DataNode]:
         """Up to `count` nodes for a new block, starting with the writer's own."""
 
@@ -142,15 +166,21 @@ class Membership:
             self.safe_mode, starting, nodes, blocks, len(wanting), corrupt, missing
         )
 
+    def _place(self, node: DataNode) -> None:
+        node.info = node.info._replace(rack=self._topology.rack_of(Node(*node.info[:2])))
+        if node.retiring != (retiring := self._topology.excludes(node.info)):
+            node.retiring = retiring
+            self.replicas.changed.update(dict.fromkeys(node.good))
+
     def _describe(self, node: DataNode) -> NodeReport:
-        service = "in service"
+        service = "Normal"
         if node.retiring:
             needed = not node.good.isdisjoint(self.healer.wanting) or any(
                 block.id in node.good
                 for file in self._namespace.open_files.values()
                 for block in file.blocks[-1:]
             )
-            service = "decommissioning" if needed else "decommissioned"
+            service = "Decommission in progress" if needed else "Decommissioned"
         silence = self._clock() - node.last_heard
         return NodeReport(node.info, node.alive, node.usage, len(node.good), silence, service)
 

@@ -9,6 +9,7 @@ import gc
 import logging
 import os
 import re
+import tempfile
 import time
 
 from minihadoop.common import stored
@@ -41,8 +42,23 @@ class Storage:
         return sorted(int(match[1]) for match in names if match)
 
     def is_blank(self) -> bool:
-        in_use = os.path.exists(self.version_file) or self.txids("edits")
-        return not in_use and not any(self.txids("fsimage"))
+        if not os.path.isdir(self.folder):
+            return True
+        return not (self.is_formatted() or self.txids("edits") or any(self.txids("fsimage")))
+
+    def is_formatted(self) -> bool:
+        return os.path.exists(self.version_file)
+
+    def join(self, cluster_id: str) -> None:
+        VERSION_FORMAT.write_json(self.version_file, cluster_id=cluster_id)
+
+    def set_aside(self) -> str:
+        """Move all the state into a new subfolder, and return that."""
+        aside = tempfile.mkdtemp(prefix=time.strftime("former-%Y%m%d-%H%M%S-"), dir=self.folder)
+        for name in os.listdir(self.folder):
+            if name.startswith(("VERSION", "fsimage", "edits")):
+                os.rename(os.path.join(self.folder, name), os.path.join(aside, name))
+        return aside
 
     def cluster_id(self) -> str:
         return str(VERSION_FORMAT.read_json(self.version_file)["cluster_id"])
@@ -51,7 +67,7 @@ class Storage:
         self.save_image(
             Namespace(Folder(user_name(), DEFAULT_GROUP, 0o755, time.time_ns() // 10**6))
         )
-        VERSION_FORMAT.write_json(self.version_file, cluster_id=os.urandom(8).hex())
+        self.join(os.urandom(8).hex())
 
     def load(self) -> Namespace:
         """The newest image with later edits replayed. If anything is damaged, nothing changes."""
@@ -61,7 +77,7 @@ class Storage:
         try:
             with open(self.path("fsimage", images[-1]), "rb") as file:
                 namespace = image.read_image(file, file.name)
-            segments = self._segments_after(namespace.txid)
+            segments = self.segments_after(namespace.txid)
             for first in segments:
                 self._replay(first, namespace, is_last=first == segments[-1])
         finally:
@@ -89,7 +105,7 @@ class Storage:
         images = self.txids("fsimage")
         for txid in images[:-2]:
             os.unlink(self.path("fsimage", txid))
-        for first in set(self.txids("edits")) - set(self._segments_after(images[-2:][0])):
+        for first in set(self.txids("edits")) - set(self.segments_after(images[-2:][0])):
             os.unlink(self.path("edits", first))
 
     def close(self) -> None:
@@ -97,7 +113,7 @@ class Storage:
             self._segment.close()
         self._segment = None
 
-    def _segments_after(self, txid: int) -> list[int]:
+    def segments_after(self, txid: int) -> list[int]:
         segments = self.txids("edits")
         start = max((first for first in segments if first <= txid + 1), default=0)
         return [first for first in segments if first >= start]

@@ -1,0 +1,84 @@
+"""`minihadoop dfsadmin` and `minihadoop balancer`."""
+
+import sys
+import time
+
+from minihadoop.common.cli import CommandParser
+from minihadoop.common.config import Config
+from minihadoop.common.progress import human_size
+from minihadoop.common.rpc.client import Channel
+from minihadoop.hdfs.client import DistributedFileSystem
+from minihadoop.hdfs.protocol import AdminProtocol, ClientProtocol, ClusterReport, Usage
+
+_POLL = 0.2
+_SLOW_CALL = 600  # seconds that writing a large image may take
+
+
+def dfsadmin(argv: list[str]) -> int:
+    parser = CommandParser(prog="minihadoop dfsadmin", description="Administer the DFS.")
+    action = parser.add_mutually_exclusive_group(required=True).add_argument
+    action("-report", action="store_true", help="capacity, block health, and every DataNode")
+    action("-safemode", choices=("enter", "leave", "get", "wait"), help="a read-only state")
+    action("-saveNamespace", action="store_true", help="fold the edit log into a new image now")
+    action("-refreshNodes", action="store_true", help="read the rack table and exclude file again")
+    options, namenode = parser.parse_args(argv), DistributedFileSystem(Config.load()).namenode
+    if options.report:
+        _print_report(namenode.call(ClientProtocol.report))
+    elif options.safemode:
+        if options.safemode in ("enter", "leave"):
+            namenode.call(AdminProtocol.set_safe_mode, options.safemode == "enter")
+        while (on := namenode.call(ClientProtocol.report).safe_mode) and options.safemode == "wait":
+            time.sleep(_POLL)
+        print(f"Safe mode is {'ON' if on else 'OFF'}")
+    elif options.saveNamespace:
+        with Channel(namenode.peer, _SLOW_CALL) as channel:
+            channel.call(AdminProtocol.save_namespace)
+        print("Save namespace successful")
+    else:
+        for name in namenode.call(AdminProtocol.refresh_nodes):
+            print(f"warning: no DataNode is called {name}", file=sys.stderr)
+        print("Refresh nodes successful")
+    return 0
+
+
+def balancer(argv: list[str]) -> int:
+    parser = CommandParser(
+        prog="minihadoop balancer", description="Move replicas from full DataNodes to empty ones."
+    )
+    parser.add_argument(
+        "-threshold",
+        type=parser.at_least(0.0),
+        default=10,
+        metavar="PERCENT",
+        help="of the mean, by which a node's share may differ from it (default: 10)",
+    )
+    threshold = parser.parse_args(argv).threshold / 100
+    namenode, shown = DistributedFileSystem(Config.load()).namenode, 0
+    while moving := namenode.call(AdminProtocol.balance, threshold):
+        if moving != shown:
+            print(f"Moving {(shown := moving)} replicas", file=sys.stderr)
+        time.sleep(_POLL)
+    print("The cluster is balanced, as far as moving whole blocks allows.")
+    return 0
+
+
+def _print_report(report: ClusterReport) -> None:
+    if report.safe_mode:
+        print("Safe mode is ON")
+    usages = [Usage(0, 0, 0), *(each.usage for each in report.nodes if each.alive)]
+    _print_usage(Usage(*map(sum, zip(*usages, strict=True))))
+    print(f"Blocks: {report.blocks}\nUnder replicated blocks: {report.under_replicated}")
+    print(f"Blocks with corrupt replicas: {report.corrupt}\nMissing blocks: {report.missing}")
+    for title, alive in (("Live", True), ("Dead", False)):
+        nodes = [each for each in report.nodes if each.alive == alive]
+        print(f"\n{title} datanodes ({len(nodes)}):")
+        for each in nodes:
+            print(f"\nName: {each.node.name} ({each.node.address})\nRack: {each.node.rack}")
+            print(f"Decommission Status : {each.service}")
+            _print_usage(each.usage)
+            print(f"Num of Blocks: {each.blocks}\nLast contact: {each.silence:.1f} s ago")
+
+
+def _print_usage(usage: Usage) -> None:
+    for name, size in zip(("Configured Capacity", "DFS Used", "DFS Remaining"), usage, strict=True):
+        print(f"{name}: {size} ({human_size(size)})")

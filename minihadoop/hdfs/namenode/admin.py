@@ -1,0 +1,67 @@
+"""What the NameNode does for administrators and for the SecondaryNameNode."""
+
+import asyncio
+import os
+
+from minihadoop.common import stored
+from minihadoop.common.config import Config
+from minihadoop.common.errors import ProtocolError
+from minihadoop.common.rpc.wire import Bulk
+from minihadoop.hdfs.namenode.core import NameNodeCore
+from minihadoop.hdfs.namenode.journal import Journal
+from minihadoop.hdfs.namenode.storage import Storage
+from minihadoop.hdfs.namenode.topology import Topology
+from minihadoop.hdfs.protocol import TRANSFER_PIECE, Manifest
+
+
+class Administration:
+    """Implements `AdminProtocol` and `CheckpointProtocol`."""
+
+    def __init__(self, core: NameNodeCore, journal: Journal, storage: Storage, conf: Config):
+        self._members = core.members
+        self._journal = journal
+        self._storage = storage
+        self._conf = conf
+
+    def set_safe_mode(self, on: bool) -> None:
+        if on:
+            self._members.read_only = True
+        else:
+            self._members.leave_safe_mode()
+
+    async def save_namespace(self) -> None:
+        await self._journal.save_image()
+
+    def refresh_nodes(self) -> list[str]:
+        return self._members.set_topology(Topology.read(self._conf))
+
+    def balance(self, threshold: float) -> int:
+        return self._members.balance(threshold)
+
+    def manifest(self) -> Manifest:
+        image = self._storage.txids("fsimage")[-1]
+        segments = self._storage.segments_after(image)[:-1]  # the last is still being written
+        return Manifest(self._members.cluster_id(), self._storage.durable_txid, image, segments)
+
+    async def roll_edit_log(self) -> None:
+        await self._journal.roll()
+
+    def read_file(self, kind: str, txid: int, offset: int) -> Bulk:
+        if kind not in ("fsimage", "edits"):
+            raise ProtocolError(f"there are no {kind!r:.40} files")
+        with open(self._storage.path(kind, txid), "rb") as file:
+            return Bulk(os.pread(file.fileno(), TRANSFER_PIECE, offset))
+
+    async def put_image(self, txid: int, offset: int, piece: Bulk, is_last: bool) -> None:
+        if not 0 <= txid <= self._storage.durable_txid:
+            raise ProtocolError(f"there can be no image as of edit {txid}")
+        incoming = os.path.join(self._storage.folder, "fsimage.incoming")
+        with open(incoming, "r+b" if offset else "wb") as file:
+            file.seek(offset)
+            file.write(piece.data)
+            if is_last:
+                file.flush()
+                await asyncio.to_thread(os.fsync, file.fileno())
+                os.replace(incoming, self._storage.path("fsimage", txid))
+                stored.sync_folder(self._storage.folder)
+                self._storage.purge()

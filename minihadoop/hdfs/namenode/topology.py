@@ -1,0 +1,54 @@
+"""The two files through which an administrator describes nodes: their racks, and who retires."""
+
+import os
+from typing import NamedTuple
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import ConfigError
+from minihadoop.hdfs.protocol import Node
+
+
+class Topology(NamedTuple):
+    racks: dict[str, str] = {}
+    excluded: frozenset[str] = frozenset()
+
+    @classmethod
+    def read(cls, conf: Config) -> "Topology":
+        racks = _rows(conf, keys.RACK_TABLE, "NODE RACK")
+        excluded = _rows(conf, keys.EXCLUDED_NODES, "NODE")
+        return cls(
+            {name: "/" + rack.lstrip("/") for name, rack in racks},
+            frozenset(row[0] for row in excluded),
+        )
+
+    def rack_of(self, node: Node) -> str:
+        return next((self.racks[name] for name in names_of(node) if name in self.racks), node.rack)
+
+    def excludes(self, node: Node) -> bool:
+        return not self.excluded.isdisjoint(names_of(node))
+
+
+def names_of(node: Node) -> list[str]:
+    """`HOST/node2` also answers to `node2`, `datanode-2`, its address, and its host's name."""
+    host, _, short = node.name.rpartition("/")
+    daemon = short.replace("node", "datanode-")
+    return [node.name, short, daemon, node.address, host, node.address.rpartition(":")[0]]
+
+
+def _rows(conf: Config, key: keys.Key[str], form: str) -> list[list[str]]:
+    path = os.path.join(conf[keys.HOME], os.path.expanduser(conf[key]))
+    if conf[key] == key.default and not os.path.exists(path):
+        return []
+    with open(path, "rb") as file:
+        data = file.read()
+    text = data.decode(
+        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
+    )
+    rows = []
+    for number, line in enumerate(text.splitlines(), start=1):
+        if row := line.partition("#")[0].replace(",", " ").replace(";", " ").split():
+            if len(row) != len(form.split()):
+                raise ConfigError(f"{path}, line {number}: expected {form}, found {line!r:.60}")
+            rows.append(row)
+    return rows

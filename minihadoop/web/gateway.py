@@ -1,0 +1,88 @@
+"""Routes `/webhdfs/v1/PATH?op=...`: checks the token, redirects transfers, and reports errors."""
+
+import asyncio
+import base64
+import functools
+import logging
+
+from aiohttp import web
+
+from minihadoop.common.config import Config
+from minihadoop.common.errors import AccessDenied, MinihadoopError, UsageError
+from minihadoop.hdfs.client import DistributedFileSystem
+from minihadoop.hdfs.paths import normalised
+from minihadoop.web import hadoop_json, tokens
+from minihadoop.web.operations import OPERATIONS, Call
+from minihadoop.web.transfers import TRANSFERS
+
+PREFIX = "/webhdfs/v1"
+_SECOND_STEP = "data"  # the parameter that marks a URL as the target of our redirect
+_REDIRECTED = {*TRANSFERS, ("GET", "GETFILECHECKSUM")}
+
+log = logging.getLogger(__name__)
+
+
+class Gateway:
+    def __init__(self, conf: Config, token: str) -> None:
+        self._token = token
+        self._file_system = functools.lru_cache(maxsize=256)(
+            lambda user: DistributedFileSystem(conf, user=user)
+        )
+
+    def application(self) -> web.Application:
+        application = web.Application()
+        application.router.add_route("*", r"/{path:[\s\S]*}", self._handle)
+        return application
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        try:
+            return await self._dispatch(request)
+        except Exception as error:
+            if not isinstance(error, MinihadoopError | OSError):
+                log.exception("%s %s failed", request.method, request.path)
+            status, body = hadoop_json.remote_exception(error)
+            return web.json_response(body, status=status)
+
+    async def _dispatch(self, request: web.Request) -> web.StreamResponse:
+        parameters = {name.lower(): value for name, value in request.query.items()}
+        self._authenticate(request, parameters)
+        if not f"{request.path}/".startswith(f"{PREFIX}/"):
+            raise UsageError(f"WebHDFS is served under {PREFIX}/")
+        operation = request.method, parameters.get("op", "").upper()
+        user = parameters.get("doas") or parameters.get("user.name")
+        path = normalised(request.path.removeprefix(PREFIX) or "/")
+        call = Call(self._file_system(user), path, parameters)
+        if operation in _REDIRECTED and not call.flag(_SECOND_STEP):
+            return await self._redirect(request, call)
+        if operation in TRANSFERS:
+            return await TRANSFERS[operation](request, call)
+        if operation == ("GET", "GETDELEGATIONTOKEN"):
+            encoded = base64.urlsafe_b64encode(tokens.delegation_token(self._token, ""))
+            return web.json_response({"Token": {"urlString": encoded.decode().rstrip("=")}})
+        if operation not in OPERATIONS:
+            raise UsageError(
+                f'Invalid value for webhdfs parameter "op": {request.method} {operation[1]!r:.40}'
+            )
+        reply = await asyncio.to_thread(OPERATIONS[operation], call)
+        return web.Response() if reply is None else web.json_response(reply)
+
+    def _authenticate(self, request: web.Request, parameters: dict[str, str]) -> None:
+        bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if not any(
+            tokens.is_valid(each, self._token)
+            for each in (parameters.get("delegation", ""), bearer)
+        ):
+            raise AccessDenied(
+                "pass the cluster's token as delegation=; see `minihadoop cluster token`"
+            )
+
+    async def _redirect(self, request: web.Request, call: Call) -> web.StreamResponse:
+        """Clients add no credentials to the second step, so the new URL carries them."""
+        if call.parameters["op"].upper() != "CREATE":
+            # Some clients would take an error in the second step for the file's content.
+            await asyncio.to_thread(call.fs.block_locations, call.path)
+        added = {"delegation": self._token, _SECOND_STEP: "true", "noredirect": "false"}
+        location = str(request.url.with_query(call.parameters | added))
+        if call.flag("noredirect"):
+            return web.json_response({"Location": location})
+        return web.Response(status=307, headers={"Location": location})

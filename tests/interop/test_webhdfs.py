@@ -1,0 +1,148 @@
+"""Three clients that we did not write, and then the protocol's corners."""
+
+import os
+import socket
+
+import fsspec
+import hdfs
+import pytest
+import requests
+
+from tests.support.commands import run
+from tests.support.hadoop import Hadoop
+from tests.support.waiting import eventually
+
+DATA = os.urandom(3_000_000)
+ODD_NAME = "a b+%20&\xe9"
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "*")
+
+
+def test_hadoops_own_shell(cluster, dfs, tmp_path):
+    hadoop, credentials = Hadoop(tmp_path), tmp_path / "credentials"
+    run("minihadoop", "cluster", "token", "--hadoop", credentials)
+    root = cluster.web()[0].replace("http", "webhdfs") + dfs.path
+
+    def shell(*args, status=0, token=True):
+        environment = os.environ | (
+            {"HADOOP_TOKEN_FILE_LOCATION": str(credentials)} if token else {}
+        )
+        return hadoop.run("org.apache.hadoop.fs.FsShell", *args, status=status, env=environment)
+
+    (tmp_path / "tree").mkdir()
+    (tmp_path / "tree/file").write_bytes(DATA)
+    shell("-put", tmp_path / "tree", root)
+    assert (dfs / "tree/file").read_bytes() == DATA
+    shell("-mv", f"{root}/tree/file", f"{root}/moved")
+    theirs = shell("-ls", "-R", root).stdout.replace(root, dfs.path)
+    ours = run("minihadoop", "fs", "-ls", "-R", dfs.path).stdout
+    assert [line.split() for line in theirs.splitlines()] == [
+        line.split() for line in ours.splitlines()
+    ]
+    shell("-get", f"{root}/moved", tmp_path / "back")
+    assert (tmp_path / "back").read_bytes() == DATA
+    assert (
+        shell("-checksum", f"{root}/moved").stdout.split()[1:]
+        == run("minihadoop", "fs", "-checksum", dfs / "moved").stdout.split()[1:]
+    )
+    shell("-rm", "-r", f"{root}/*", status=1, token=False)
+    assert "No such file" in shell("-rm", "-r", f"{root}/*", f"{root}/absent", status=1).stderr
+    assert dfs.listdir() == []
+
+
+def test_hdfscli(cluster, dfs, tmp_path):
+    client = hdfs.TokenClient(*cluster.web(), root=dfs.path)
+    client.write(f"d/{ODD_NAME}", iter([DATA[:5], DATA[5:]]), blocksize=1 << 20, replication=3)
+    client.write(f"d/{ODD_NAME}", b"more", append=True)
+    with pytest.raises(hdfs.HdfsError, match="already exists"):
+        client.write(f"d/{ODD_NAME}", b"again")
+    with client.read(f"d/{ODD_NAME}", offset=2_999_998, length=4) as reader:
+        assert reader.read() == DATA[-2:] + b"mo"
+    client.rename(f"d/{ODD_NAME}", "d/file")
+    client.set_permission("d/file", "600")
+    assert client.status("d/file").items() >= {"permission": "600", "replication": 3}.items()
+    assert client.content("d")["spaceConsumed"] == 3 * (len(DATA) + 4)
+    client.download("d", tmp_path / "copy")
+    client.upload("e", str(tmp_path / "copy"))
+    assert client.list(".") == ["d", "e"] and (dfs / "e/file").read_bytes() == DATA + b"more"
+    assert client.delete("d", recursive=True) and not client.delete("d")
+    assert client.status("d", strict=False) is None
+
+
+def test_fsspec(cluster, dfs):
+    url, token = cluster.web()
+    fs = fsspec.filesystem(
+        "webhdfs", host="127.0.0.1", port=int(url.rpartition(":")[2]), token=token
+    )
+    with fs.open(f"{dfs.path}/{ODD_NAME}", "wb", block_size=1 << 20) as file:
+        for at in range(0, len(DATA), 700_000):
+            file.write(DATA[at : at + 700_000])
+    fs.mv(f"{dfs.path}/{ODD_NAME}", f"{dfs.path}/file")
+    assert fs.ls(dfs.path) == [f"{dfs.path}/file"] and fs.cat(f"{dfs.path}/file") == DATA
+    with fs.open(f"{dfs.path}/file", block_size=1000) as file:
+        file.seek(2_000_000)
+        assert file.read(10) == DATA[2_000_000:2_000_010]
+    fs.rm(f"{dfs.path}/file")
+    with pytest.raises(FileNotFoundError):
+        fs.info(f"{dfs.path}/file")
+
+
+@pytest.fixture
+def ask(cluster, dfs):
+    (dfs / "d/f").write_bytes(b"content")
+    url, token = cluster.web()
+
+    def ask(method, target, token=token):
+        target = f"{url}/webhdfs/v1{dfs.path}/{target.replace('@', dfs.path)}&delegation={token}"
+        return requests.request(method, target, timeout=60)
+
+    return ask
+
+
+@pytest.mark.parametrize("token", ["", "wrong", "AAAA", "%ff"])
+def test_without_the_token_there_is_nothing(ask, token):
+    for method, target in (("GET", "d/f?op=OPEN&data=true"), ("DELETE", "d/f?op=DELETE")):
+        assert ask(method, target, token).status_code == 401
+    assert ask("GET", "d/f?OP=open").content == b"content"
+
+
+@pytest.mark.parametrize(
+    ("method", "target", "status", "expected"),
+    [
+        ("GET", "none?op=OPEN", 404, "FileNotFoundException"),
+        ("GET", "d/f/x?op=GETFILESTATUS", 404, "File does not exist"),
+        ("GET", "d/f?op=OPEN&offset=8", 403, "out of the range"),
+        ("GET", "d/f?op=OPEN&offset=x", 400, "IllegalArgumentException"),
+        ("GET", "d?op=FROBNICATE", 400, "IllegalArgumentException"),
+        ("GET", "d/f?op=OPEN&noredirect=TRUE", 200, '{"Location": "http://127.0.0.1'),
+        ("GET", "d/f?op=LISTSTATUS", 200, '"pathSuffix": ""'),
+        ("GET", "d?op=LISTSTATUS_BATCH&startAfter=f", 200, '[]}}, "remainingEntries": 0'),
+        ("GET", "d/f?op=GETFILEBLOCKLOCATIONS", 200, '"offset": 0, "length": 7'),
+        ("GET", "d/f?op=GET_BLOCK_LOCATIONS&offset=0&length=1", 200, '"numBytes": 7'),
+        ("PUT", "d/f?op=CREATE", 403, "FileAlreadyExistsException"),
+        ("PUT", "d/f?op=RENAME&destination=@/none/x", 200, '"boolean": false'),
+        ("PUT", "d/f?op=RENAME&destination=/../x", 400, "climbs above the root"),
+        ("PUT", "none?op=RENAME&destination=@/x&renameoptions=OVERWRITE", 404, "does not exist"),
+        ("DELETE", "d?op=DELETE", 403, "PathIsNotEmptyDirectoryException"),
+    ],
+)
+def test_corners(ask, dfs, method, target, status, expected):
+    reply = ask(method, target)
+    assert (reply.status_code, expected in reply.text) == (status, True), reply.text
+    assert dfs.glob("*/*") == [dfs / "d/f"] and (dfs / "d/f").read_bytes() == b"content"
+
+
+def test_a_broken_upload_replaces_nothing(cluster, dfs):
+    (dfs / "f").write_bytes(b"old")
+    url, token = cluster.web()
+    target = f"/webhdfs/v1{dfs.path}/f?op=CREATE&overwrite=true&data=true&delegation={token}"
+    with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as connection:
+        connection.sendall(
+            f"PUT {target} HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\nnew".encode()
+        )
+        eventually(lambda: len(dfs.listdir()) == 2)
+    eventually(lambda: len(dfs.listdir()) == 1)
+    assert (dfs / "f").read_bytes() == b"old"
