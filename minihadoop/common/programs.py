@@ -116,7 +116,7 @@ def package(kind: type) -> Program:
     for _ in range(kind.__module__.count(".") + (entry == "__init__.py")):
         origin, folder = os.path.split(origin)
         entry = os.path.join(folder, entry)
-    sources = collect_sources(origin, entry)
+    sources = collect_sources(origin, entry, installed=OUR_PACKAGES)
     return Program(kind.__module__, kind.__qualname__, entry, sources, origin)
 
 

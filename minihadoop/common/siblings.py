@@ -2,10 +2,10 @@
 
 import ast
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 
-def collect_sources(root: str, entry: str) -> dict[str, bytes]:
+def collect_sources(root: str, entry: str, installed: Container[str]) -> dict[str, bytes]:
     """`entry` and every module under `root` that it imports, directly or not, by relative path."""
     sources: dict[str, bytes] = {}
     waiting = [entry, *_files_of(root, os.path.dirname(entry).split(os.sep))]
@@ -16,7 +16,8 @@ def collect_sources(root: str, entry: str) -> dict[str, bytes]:
         with open(os.path.join(root, path), "rb") as file:
             sources[path] = file.read()
         for module in _imports(sources[path], path.split(os.sep)[:-1]):
-            waiting += _files_of(root, module)
+            if module[0] not in installed:
+                waiting += _files_of(root, module)
     return sources
 
 

@@ -59,9 +59,11 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         os.replace(aside, path)
-    except BaseException:
+    except BaseException as error:
         with suppress(OSError):
             os.unlink(aside)
+        if isinstance(error, OSError) and not error.filename:
+            error.filename = path
         raise
     sync_folder(os.path.dirname(path))
 

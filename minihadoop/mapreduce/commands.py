@@ -61,7 +61,11 @@ def job(argv: list[str]) -> int:
     parser = CommandParser(prog="minihadoop job", description="Inspect the cluster's jobs.")
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument(
-        "-list", nargs="?", const="running", choices=["all"], help="running jobs, or all of them"
+        "-list",
+        nargs="?",
+        const="running",
+        choices=["running", "all"],
+        help="running jobs, or all of them",
     )
     action.add_argument("-status", metavar="JOB", help="progress, attempts and counters")
     action.add_argument("-kill", metavar="JOB", help="end a job and its processes")

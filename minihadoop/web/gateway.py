@@ -32,6 +32,7 @@ class Gateway:
     def application(self) -> web.Application:
         application = web.Application()
         application.router.add_route("*", r"/{path:[\s\S]*}", self._handle)
+        application.on_response_prepare.append(_spare_java)
         return application
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
@@ -86,3 +87,11 @@ class Gateway:
         if call.flag("noredirect"):
             return web.json_response({"Location": location})
         return web.Response(status=307, headers={"Location": location})
+
+
+async def _spare_java(request: web.Request, response: web.StreamResponse) -> None:
+    """Hadoop's client reads JSON that has no Content-Type. If there is one it parses it, with a
+    class that the shaded jars of Hadoop 3.5 leave out."""
+    is_java = request.headers.get("User-Agent", "").startswith("Java/")
+    if is_java and response.content_type == "application/json":
+        del response.headers["Content-Type"]

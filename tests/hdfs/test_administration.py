@@ -145,6 +145,7 @@ def test_full_disks_are_named_and_lose_nothing(own_cluster, small_disk, tmp_path
     locate("hdfs:///kept").write_bytes(DATA)
     (tmp_path / "large").write_bytes(bytes(20 << 20))
     assert "No space left on device" in refusal("minihadoop", "fs", "-put", tmp_path / "large", "/")
+    eventually(lambda: len(clusters.block_files(own_cluster)) == 1)
     with pytest.raises(OSError, match="No space"):
         (names / "filler").write_bytes(bytes(4 << 20))
     made = []

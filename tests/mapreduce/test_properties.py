@@ -85,7 +85,12 @@ def test_any_split_size_reducer_count_and_spill_threshold(
             params={"keys": keys},
             settings=settings,
         )
-        runner.run(Again, root / "out", root / "again", settings=settings)
+        runner.run(
+            Again,
+            root / "out",
+            root / "again",
+            settings=settings | {"mapred.max.split.size": 5 * split},
+        )
     order = functools.cmp_to_key(lambda a, b: compare(a[0], b[0]))
     assert list(read_records(root / "again")) == sorted(expected.items(), key=order)
     for part in map(list, map(read_records, root.glob("out/part-*"))):

@@ -119,7 +119,7 @@ def test_a_node_that_keeps_failing_is_blacklisted():
 
 def test_a_dead_nodes_finished_map_runs_again_and_counts_once():
     world = World("ab")
-    world.submit("j", ["a", "b"])
+    world.submit("j", ["a", "b"], settings={"mapreduce.map.speculative": "false"})
     world.end("attempt_j_m_000000_0")
     world.pass_time(11, silent="a")
     world.end("attempt_j_m_000001_0")

@@ -79,9 +79,7 @@ def test_command_has_no_shell_and_the_working_folder_comes_first(stream):
 
 
 def test_stdin_has_the_line_for_mappers_and_key_tab_value_for_reducers(stream):
-    assert stream(
-        b"a\r\nb", "-mapper 'tr \\n\\r NR' -reducer 'tr \\t\\n TN'".replace("\\", "\\\\")
-    ) == ["aNbNTN\t"]
+    assert stream(b"a\r\nb", r"""-mapper "tr '\n\r' NR" -reducer "tr '\t\n' TN" """) == ["aNbNTN\t"]
 
 
 @pytest.mark.parametrize(

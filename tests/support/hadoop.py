@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.outside import program
 
-_JARS = ("hadoop-client-*", "commons-logging-*", "slf4j-api-*", "log4j-*", "snappy-java-*")
+_JARS = ("hadoop-client-*", "jcl-over-slf4j-*", "slf4j-api-*", "log4j-*", "snappy-java-*")
 
 
 class Hadoop:

@@ -1,9 +1,10 @@
 import java.io.BufferedReader;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.io.Text;
-import org.apache.hadoop.io.WritableUtils;
 import org.apache.hadoop.mapreduce.lib.partition.HashPartitioner;
 import org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedComparator;
 import org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedPartitioner;
@@ -13,6 +14,12 @@ import org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedPartitioner;
  * and the sign of comparing a with b.
  */
 public class Keys {
+    static byte[] serialised(Text text) throws Exception {
+        var bytes = new ByteArrayOutputStream();
+        text.write(new DataOutputStream(bytes));
+        return bytes.toByteArray();
+    }
+
     public static void main(String[] args) throws Exception {
         var lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = lines.readLine(); line != null; line = lines.readLine()) {
@@ -26,8 +33,8 @@ public class Keys {
             partitioner.setConf(conf);
             comparator.setConf(conf);
             Text a = new Text(fields[2]);
-            byte[] left = WritableUtils.toByteArray(a);
-            byte[] right = WritableUtils.toByteArray(new Text(fields[3]));
+            byte[] left = serialised(a);
+            byte[] right = serialised(new Text(fields[3]));
             int order = comparator.compare(left, 0, left.length, right, 0, right.length);
             System.out.println(new HashPartitioner<Text, Text>().getPartition(a, a, 1009) + " "
                     + partitioner.getPartition(a, a, 1009) + " " + Integer.signum(order));
