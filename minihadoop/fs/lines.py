@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from minihadoop.common import keys
 from minihadoop.common.errors import FormatError
 
-BLOCK = 2 << 20
+BLOCK = 512 << 10  # small enough that what is made of it stays in the processor's cache
 _PAST_THE_END = 64 << 10
 _LINE_END = re.compile(rb"\r\n?|\n")
 

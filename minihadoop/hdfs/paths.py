@@ -1,13 +1,15 @@
 """What makes a valid DFS path. The limits are HDFS's."""
 
 import errno
+import functools
 
 MAX_NAME = 255
 MAX_LENGTH = 8000
 MAX_DEPTH = 1000
 
 
-def components(path: str) -> list[str]:
+@functools.lru_cache(maxsize=64)  # one call looks at its path several times
+def components(path: str) -> tuple[str, ...]:
     """The names along the absolute `path`, with `.` and `..` resolved."""
     if not path.startswith("/") or "\0" in path:
         raise OSError(errno.EINVAL, "Not a valid absolute path", path)
@@ -25,7 +27,7 @@ def components(path: str) -> list[str]:
             names.append(name)
     if len(names) > MAX_DEPTH:
         raise OSError(errno.ENAMETOOLONG, f"Path over {MAX_DEPTH} levels deep", path[:60] + "...")
-    return names
+    return tuple(names)
 
 
 def normalised(path: str) -> str:

@@ -33,11 +33,14 @@ class World:
         self.core.register(TrackerInfo(node, node, self.slots))
         self.act()
 
-    def submit(self, name, maps, reducers=1, settings=()):
+    def submit(self, name, maps, reducers=1, settings=(), lengths=None):
         spec = JobSpec(
             name, "", Program("", ""), {}, dict(settings), b"", [], name, len(maps), reducers, []
         )
-        splits = [Split("", 0, 0, "lines", "", list(nodes)) for nodes in maps]
+        splits = [
+            Split("", 0, lengths[at] if lengths else 0, "lines", "", list(nodes))
+            for at, nodes in enumerate(maps)
+        ]
         self.core.submit(Job(f"job_{name}", Submission(spec, splits, []), 0, 0, 0))
         self.act()
 
@@ -147,6 +150,15 @@ def test_a_stalled_attempt_gets_a_twin_or_else_times_out(speculative):
     outcome = world.outcomes["j"]
     assert outcome.winners == ["attempt_j_m_000000_1"] and not world.running
     assert outcome.attempts[0].state == (KILLED if speculative == "true" else FAILED)
+
+
+def test_a_large_split_is_no_straggler_beside_a_small_one():
+    world = World("abc")
+    world.submit("j", ["a", "b"], lengths=[1 << 30, 1000])
+    world.clock.now += 0.01
+    world.end("attempt_j_m_000001_0")
+    world.pass_time(20)
+    assert list(world.running) == ["attempt_j_m_000000_0"]
 
 
 def test_a_paused_jobtracker_blames_nobody():

@@ -58,15 +58,14 @@ class Channel:
     def result(self, pending: Pending[R]) -> R:
         deadline = time.monotonic() + self._timeout
         while pending.call_id not in self._replies:
-            ready = self._poller.poll(max(0, int(1000 * (deadline - time.monotonic()))) + 1)
-            if not ready:
-                raise Unreachable(f"{self._peer} did not answer within {self._timeout:g} s")
-            if any(socket is self._connection.socket for socket, _ in ready):
+            if sockets.readable(self._connection.socket):
                 reply = wire.decode(sockets.receive(self._connection.socket))
                 self._unanswered.discard(reply.call_id)
                 self._replies[reply.call_id] = reply
             elif failure := self._connection.failure():
                 raise failure
+            elif not self._poller.poll(max(0, int(1000 * (deadline - time.monotonic()))) + 1):
+                raise Unreachable(f"{self._peer} did not answer within {self._timeout:g} s")
         result: R = wire.result_of(pending.method, self._replies.pop(pending.call_id))
         return result
 

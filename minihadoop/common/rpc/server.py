@@ -1,10 +1,10 @@
 """Serves a protocol on asyncio. Methods may be plain or `async`; they start in arrival order."""
 
-import asyncio
 import functools
 import logging
 import socket
 from collections.abc import Awaitable
+from types import CoroutineType
 from typing import Any, Self
 
 import zmq
@@ -57,7 +57,7 @@ class Server:
         except Exception as error:
             reply.failed(error)
             return
-        if asyncio.iscoroutine(result):
+        if isinstance(result, CoroutineType):
             self._calls.start(reply.when_done(result))
         else:
             reply.returned(result)

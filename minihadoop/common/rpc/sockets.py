@@ -21,6 +21,7 @@ Socket = zmq.Socket[bytes]
 # Plain integers: arithmetic on pyzmq's enums costs more than a small send.
 _MORE, _NOW = int(zmq.SNDMORE), int(zmq.DONTWAIT)
 _EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
+_send = zmq.backend.Socket.send  # without the Python wrapper, for the same reason
 _LOST = zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_DISCONNECTED
 _REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 
@@ -51,8 +52,8 @@ def new_socket(kind: int) -> Socket:
 
 def send(socket: Socket, frames: list[wire.Buffer]) -> None:
     for frame in frames[:-1]:
-        socket.send(frame, _MORE | _NOW, copy=False)
-    socket.send(frames[-1], _NOW, copy=False)
+        _send(socket, frame, _MORE | _NOW, len(frame) < zmq.COPY_THRESHOLD)
+    _send(socket, frames[-1], _NOW, len(frames[-1]) < zmq.COPY_THRESHOLD)
 
 
 def readable(socket: Socket) -> bool:

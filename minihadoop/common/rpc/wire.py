@@ -47,9 +47,8 @@ def encode(call_id: int, name: str, body: object) -> list[Buffer]:
         frames.extend(data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
         return msgpack.ExtType(_BULK, msgpack.packb((first, len(frames))))
 
-    frames[0] = header = msgpack.packb(
-        (VERSION, call_id, name, body), default=attach, unicode_errors="surrogateescape"
-    )
+    packer = msgpack.Packer(default=attach, unicode_errors="surrogateescape", buf_size=1024)
+    frames[0] = header = packer.pack((VERSION, call_id, name, body))
     if len(header) > MAX_FRAME:
         raise ProtocolError(f"{name}: the message exceeds the limit of {MAX_FRAME >> 20} MiB")
     return frames

@@ -80,7 +80,7 @@ class Namespace:
                         setattr(inode, name, value)
         return []
 
-    def _make_folders(self, names: list[str], owner: str, time: int) -> Folder:
+    def _make_folders(self, names: tuple[str, ...], owner: str, time: int) -> Folder:
         folder = self.root
         for name in names:
             if name not in folder.children:

@@ -18,6 +18,7 @@ from minihadoop.mapreduce.protocol import (
 )
 
 ATTEMPTS_PER_RESTART = 1000  # numbers jump, so that no attempt shares a name with an earlier one
+_LEAST_SIZE = 1 << 18  # starting a task is reckoned to cost as much as this many bytes of input
 
 
 class Tracker:
@@ -36,6 +37,7 @@ class Task:
         self.phase = phase
         self.index = index
         self.nodes = nodes  # where it would like to run
+        self.size = _LEAST_SIZE + (job.splits[index].length if phase is Phase.MAP else 0)
         self.launched = 0
         self.running: list[Attempt] = []
         self.winner: Attempt | None = None
@@ -72,7 +74,8 @@ class Stage:
         self.waiting: OrderedDict[Task, None] = OrderedDict()
         self.waiting_near: dict[str, OrderedDict[Task, None]] = {}
         self.done = 0
-        self.time_spent = 0.0  # by those that are done
+        self.time_spent = 0.0  # by successful attempts
+        self.size_done = 0
         for task in tasks:
             self.enqueue(task)
 

@@ -50,7 +50,7 @@ def is_straggler(attempt: Attempt, now: float) -> bool:
     if now - attempt.last_active > job.speculation_delay:
         return True
     remaining = elapsed * (1 / max(attempt.report.progress, 0.01) - 1)
-    return stage.done > 0 and remaining > 2 * stage.time_spent / stage.done
+    return stage.done > 0 and remaining > 2 * task.size * stage.time_spent / stage.size_done
 
 
 def _may_run(task: Task, tracker: Tracker, live: Collection[str]) -> bool:

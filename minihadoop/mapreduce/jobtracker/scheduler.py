@@ -219,6 +219,7 @@ class Scheduler:
         task.winner = attempt
         stage = job.stage_of(task)
         stage.done += 1
+        stage.size_done += task.size
         stage.time_spent += attempt.finished - attempt.started
         counters.add(job.counters, task.counters, sign=-1)  # of a run whose output was lost
         counters.add(job.counters, its_counters)
