@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from minihadoop.common import keys
 from minihadoop.common.errors import ConfigError
@@ -49,6 +49,7 @@ class Config:
 
     def __init__(self, values: Mapping[str, str] | None = None) -> None:
         self._values = dict(values or {})
+        self._parsed: dict[str, Any] = {}
 
     @classmethod
     def load(cls, overrides: Settings = ()) -> "Config":
@@ -77,7 +78,10 @@ class Config:
         return self._values.get(name, default)
 
     def __getitem__(self, key: keys.Key[T]) -> T:
-        return key.parse(self._values.get(key.name, key.default))
+        if key.name not in self._parsed:
+            self._parsed[key.name] = key.parse(self._values.get(key.name, key.default))
+        value: T = self._parsed[key.name]
+        return value
 
     def settings(self, *, portable: bool = False) -> dict[str, str]:
         """What was set; if `portable`, only what also makes sense on another machine."""

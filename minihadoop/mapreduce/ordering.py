@@ -2,13 +2,16 @@
 
 import itertools
 import reprlib
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from minihadoop.common.errors import MinihadoopError
 from minihadoop.common.values import SCALARS
 
 MAX_NESTING = 32
+MANY = 20_000  # keys, from which on numpy sorts quicker
 
 
 class BadKey(MinihadoopError):
@@ -42,12 +45,27 @@ def sort_key(key: Any, depth: int = 0) -> tuple[Any, ...]:
 
 def sorted_positions(keys: Sequence[Any]) -> list[int]:
     """A stable argsort. Python's own comparison is used wherever it gives the same order."""
+    if len(keys) >= MANY and "numpy" in sys.modules and set(map(type, keys)) == {str}:
+        with suppress(UnicodeEncodeError):
+            return _by_prefix(keys)
     if is_ordinary(keys):
         try:
             return sorted(range(len(keys)), key=keys.__getitem__)
         except TypeError:  # mixed types
             pass
     return sorted(range(len(keys)), key=list(map(sort_key, keys)).__getitem__)
+
+
+def _by_prefix(keys: Sequence[str]) -> list[int]:
+    """For ASCII strings. Their first eight bytes sort as integers, which spares the cache the
+    strings themselves; Python then settles any ties, in a list that is almost in order."""
+    import numpy as np
+
+    prefixes = np.array(keys, "S8").view(">u8").astype(np.uint64)
+    order = prefixes.argsort()
+    if np.diff(prefixes[order]).all():
+        return list(order.tolist())
+    return sorted(prefixes.argsort(kind="stable").tolist(), key=keys.__getitem__)
 
 
 def weigh(keys: Sequence[Any]) -> int:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minihadoop.fs import locate
-from minihadoop.mapreduce import Job, Runner, read_records
+from minihadoop.mapreduce import Job, Runner, ordering, read_records
 from minihadoop.mapreduce.formats import writers
 from minihadoop.mapreduce.task import collector, spill
 
@@ -95,6 +95,21 @@ def test_any_split_size_reducer_count_and_spill_threshold(
     assert list(read_records(root / "again")) == sorted(expected.items(), key=order)
     for part in map(list, map(read_records, root.glob("out/part-*"))):
         assert part == sorted(part, key=order)
+
+
+@given(
+    st.lists(
+        st.text("ab\0", max_size=11) | st.sampled_from(["aaaaaaaa\xe9", "aaaaaaaa\udcc3"]),
+        min_size=1,
+    )
+)
+def test_sorting_by_prefix_equals_the_definition(keys):
+    import numpy  # noqa: F401  (the fast path waits until somebody has loaded it)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ordering, "MANY", 1)
+        actual = ordering.sorted_positions(keys)
+    assert actual == sorted(range(len(keys)), key=lambda at: ordering.sort_key(keys[at]))
 
 
 class OneHotKey(Job):

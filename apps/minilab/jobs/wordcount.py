@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from minihadoop.mapreduce import Batch, Job
 
@@ -26,7 +27,11 @@ class WordCount(Job):
     combine = reduce
 
 
-class BatchWordCount(WordCount):
+class BatchWordCount(Job):
+    """The `Counter` does a combiner's work, so there is no combiner."""
+
+    reduce: Any = WordCount.reduce
+
     def setup(self) -> None:
         self.counts: Counter[bytes] = Counter()
 

@@ -8,7 +8,7 @@ import stat
 import struct
 import threading
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import zmq
 
@@ -21,7 +21,7 @@ Socket = zmq.Socket[bytes]
 # Plain integers: arithmetic on pyzmq's enums costs more than a small send.
 _MORE, _NOW = int(zmq.SNDMORE), int(zmq.DONTWAIT)
 _EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
-_send = zmq.backend.Socket.send  # without the Python wrapper, for the same reason
+_send: Any = zmq.backend.Socket.send  # without the Python wrapper, for the same reason
 _LOST = zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_DISCONNECTED
 _REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 

@@ -72,8 +72,10 @@ class DataNode:
                 return
             for copy in orders.copy:
                 self._background.start(self.service.copy(copy))
-            self._background.start(self.service.delete(orders.delete))
-            self._background.start(self.service.close_idle_replicas())
+            if orders.delete:
+                self._background.start(self.service.delete(orders.delete))
+            if self.service.has_open_replicas:
+                self._background.start(self.service.close_idle_replicas())
             await wait_for_event(self.service.news, self._interval)
 
 

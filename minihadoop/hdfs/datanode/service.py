@@ -52,6 +52,10 @@ class DataService:
         self._copying = asyncio.Semaphore(_PARALLEL_COPIES)
         self._background = Background()
 
+    @property
+    def has_open_replicas(self) -> bool:
+        return bool(self._last_write)
+
     async def write(self, packet: Packet, downstream: list[Node]) -> PipelineFault | None:
         if not downstream:
             await self._store_packet(packet)

@@ -61,7 +61,7 @@ class JobTracker:
         while True:
             self._scheduler.tick()
             self._act()
-            await asyncio.sleep(self._conf[keys.HEARTBEAT] / 2)
+            await asyncio.sleep(self._conf[keys.HEARTBEAT])
 
     # For clients
 
