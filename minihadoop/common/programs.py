@@ -1,5 +1,6 @@
 """Finds users' programs, and carries them to other processes as source files."""
 
+import contextlib
 import importlib
 import importlib.util
 import os
@@ -158,7 +159,12 @@ def user_traceback(error: BaseException, program: Program | None = None, folder:
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
-    hidden = (*(os.path.join(_ROOT, name, "") for name in FRAMEWORK), "<frozen ", "msgpack/")
+    hidden = (
+        *(os.path.join(_ROOT, name, "") for name in FRAMEWORK),
+        "<frozen ",
+        "msgpack/",
+        contextlib.__file__,
+    )
     theirs = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
     on_purpose = isinstance(error, MinihadoopError) and theirs[-1:] == report.stack[-1:]
     if on_purpose or (not theirs and isinstance(error, MinihadoopError | OSError)):

@@ -7,7 +7,7 @@ import time
 from minihadoop.common import keys, programs
 from minihadoop.common.cli import CommandParser
 from minihadoop.common.config import Config
-from minihadoop.common.errors import MinihadoopError, ProgramError
+from minihadoop.common.errors import MinihadoopError, ProgramError, UsageError
 from minihadoop.common.rpc.client import Channel, Client
 from minihadoop.common.rpc.sockets import Peer
 from minihadoop.fs.globs import split_list
@@ -40,6 +40,9 @@ def run(argv: list[str]) -> int:
     parser.add_argument("output", metavar="OUT", help="a folder that does not exist yet")
     parser.add_argument("args", metavar="ARGS", nargs=argparse.REMAINDER, help="for the program")
     options = parser.parse_args(argv)
+    for word in options.args:
+        if word.partition("=")[0] in ("--runner", "--files", "-files", "-D"):
+            raise UsageError(f"{word} must come before PROGRAM")
     program = programs.find(options.program, "minihadoop.jobs", Job, driver="drive")
     conf = Config.load(options.settings)
     with Runner(options.runner, conf, verbose=True, files=options.files) as runner:

@@ -57,6 +57,9 @@ def describe_job(
     args: Sequence[str],
     files: Iterable[Location],
 ) -> JobSpec:
+    for theirs, ours in (("mapper", "map"), ("combiner", "combine"), ("reducer", "reduce")):
+        if callable(getattr(job, theirs, None)) and getattr(job, ours) is getattr(Job, ours):
+            raise UsageError(f"{job.__name__}.{theirs} would never be called; name it {ours}")
     for format in (job.output_format, *job.named_outputs.values()):
         _check_format("output", format, OUTPUT_FORMATS)
     if job.reducers is not None and keys.REDUCERS.name not in conf.settings():

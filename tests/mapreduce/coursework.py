@@ -104,3 +104,27 @@ class FailsThreeTimes(Job):
             os._exit(1)
         assert self.task.attempt == 3
         yield line, None
+
+
+class Returns(Job):
+    def map(self, offset, line):
+        return line[:2], "ab"
+
+
+class GroupsByTheTail(Job):
+    def map(self, offset, line):
+        yield (offset, -offset), None
+
+    def group(self, key):
+        return key[1]
+
+    def partition(self, key, partitions):
+        return 0
+
+
+class Containers(Job):
+    def map(self, offset, line):
+        import numpy
+
+        yield "array", numpy.arange(2000)
+        yield "set", set(line.split())

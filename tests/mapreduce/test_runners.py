@@ -117,6 +117,9 @@ def test_an_empty_folder_gives_empty_output(runner, root):
         ("Misbehaves", "((float('nan'),), 1)", "cannot use the float nan as a key"),
         ("Misbehaves", "('k', object())", "offset 5:\ncannot encode the object"),
         ("Misbehaves", "'word'", r"offset 5:\nmap, combine and reduce must yield \(key, value\)"),
+        ("Misbehaves", "('k', 1, 2)", r"must yield \(key, value\) pairs"),
+        ("Returns", "", "not 'go'; did you write `return`"),
+        ("GroupsByTheTail", "", "leading part of the key"),
         ("OutOfRange", "", "partition.. returned 2"),
     ],
 )
@@ -171,3 +174,9 @@ def test_maps_run_beside_their_blocks_and_reducers_where_they_are_asked_to(clust
     attempts = runner._backend.call(JobClientProtocol.attempts, status.id)
     assert [each.node for each in attempts if "_r_" in each.id] == wanted
     assert sorted(lines(dfs / "out")) == ["some\t270", "words\t270"]
+
+
+def test_arrays_and_sets_are_written_whole_and_alike(runner, root):
+    (root / "in").write_bytes(b"c a b")
+    runner.run(coursework.Containers, root / "in", root / "out")
+    assert lines(root / "out") == [f"array\t{list(range(2000))}", "set\t{'a', 'b', 'c'}"]

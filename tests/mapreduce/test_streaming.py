@@ -177,6 +177,12 @@ def test_client_exit(stream, flags, status, problem):
     assert problem in stream(b"x", flags, status) and not os.path.exists("out")
 
 
+def test_a_script_in_a_subfolder_is_shipped(stream):
+    os.mkdir("src")
+    script("src/m", "#!/bin/sh\nsed s/x/y/\n")
+    assert stream(b"x", "-mapper 'sh src/m' -file src/m -reducer src/m") == ["y\t"]
+
+
 def test_hash(stream, tmp_path):
     assert (hash_code("hello"), hash_code("\xe9") - (1 << 32)) == (127791473, -1017)
     stream("hello\n\xe9".encode(), "-numReduceTasks 7 -lazyOutput")

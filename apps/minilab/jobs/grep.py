@@ -34,8 +34,10 @@ class CommonestFirst(Job):
 
 
 def drive(runner: Runner, inputs: list[str], output: str, args: list[str]) -> None:
+    if len(args) != 1:
+        raise UsageError("grep needs one regular expression after OUT")
     try:
-        (pattern,) = map(re.compile, args)
-    except (ValueError, re.error) as error:
-        raise UsageError(f"grep needs one regular expression after OUT: {error}") from None
+        pattern = re.compile(args[0])
+    except re.error as error:
+        raise UsageError(f"{args[0]!r} is not a regular expression: {error}") from None
     runner.run_chain([CountMatches, CommonestFirst], inputs, output, args=[pattern.pattern])

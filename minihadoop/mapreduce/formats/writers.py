@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import length_hint
 from typing import Any
 
@@ -80,6 +80,12 @@ class TextWriter(PairWriter):
             return self._separator.join(self._snapshot(field) or "" for field in value)
         if isinstance(value, bytes):
             return value.decode("utf-8", "surrogateescape")
+        if isinstance(value, Iterator):
+            raise values.Unencodable("cannot write an iterator; yield list(values) instead")
+        if isinstance(value, set | frozenset):  # in an order that does not depend on the process
+            return f"{{{', '.join(sorted(map(repr, value)))}}}"
+        if type(value).__module__ == "numpy":  # whose own text leaves out the middle
+            value = value.tolist()
         return None if value is None else str(value)
 
     def _encode(self, keys: list[Any], items: list[Any]) -> bytes:

@@ -145,7 +145,7 @@ def _format(name: str, known: dict[str, str]) -> str:
 
 
 def _words(command: str | None, files: list[str]) -> list[str]:
-    """Also adds to `files` any file of the current folder that the command names."""
+    """Also adds to `files` any file that the command names by a relative path."""
     if command in (None, "NONE"):
         return []
     assert command is not None
@@ -157,9 +157,17 @@ def _words(command: str | None, files: list[str]) -> list[str]:
         return _BUILT_IN[name]
     words = split_command(command)
     shipped = {os.path.basename(each).rpartition("#")[2]: each.partition("#")[0] for each in files}
-    for word in map(os.path.normpath, words):
-        if word not in shipped and os.sep not in word and os.path.isfile(word):
-            files.append(shipped.setdefault(word, word))
+    for at, word in enumerate(map(os.path.normpath, words)):
+        name = os.path.basename(word)
+        if (
+            os.path.isfile(word)
+            and not os.path.isabs(word)
+            and word.split(os.sep)[0] not in shipped
+        ):
+            if name not in shipped:
+                files.append(shipped.setdefault(name, word))
+            if name != word and os.path.normpath(shipped[name]) == word:
+                words[at] = name  # which is what tasks know it as
     if os.path.isfile(script := shipped.get(os.path.normpath(words[0]), "")):
         check_script(script, script)
     return words

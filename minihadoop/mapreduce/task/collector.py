@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import length_hint
 from typing import Any
 
+from minihadoop.common.errors import MinihadoopError
 from minihadoop.common.values import Frozen, freeze, thaw
 from minihadoop.mapreduce.ordering import BadKey, weigh
 from minihadoop.mapreduce.task.spill import SpillFile
@@ -20,6 +21,18 @@ _STEP = 1024
 _FIXED_SIZE = frozenset({int, float, bool, type(None)})
 _PER_PAIR = 80  # list slots, a number, and the positions that sorting needs
 _PER_OBJECT = 50
+
+
+def checked(pairs: Iterable[Pair]) -> Iterator[Pair]:
+    """Looks at the first only. A string of two letters would unpack as a pair, unnoticed."""
+    rest = iter(pairs)
+    first = list(itertools.islice(rest, 1))
+    if first and not (isinstance(first[0], tuple | list) and len(first[0]) == 2):
+        raise MinihadoopError(
+            f"map, combine and reduce must yield (key, value) pairs, not {first[0]!r:.60}; "
+            "did you write `return` for `yield`?"
+        )
+    return itertools.chain(first, rest)
 
 
 class Collector:

@@ -15,7 +15,7 @@ from minihadoop.mapreduce.formats.readers import SplitReader
 from minihadoop.mapreduce.job import Job, overrides
 from minihadoop.mapreduce.partitioning import hash_partitions, range_partitions
 from minihadoop.mapreduce.protocol import JobSpec, Split
-from minihadoop.mapreduce.task.collector import Collector, CombiningCollector, Pair
+from minihadoop.mapreduce.task.collector import Collector, CombiningCollector, Pair, checked
 from minihadoop.mapreduce.task.context import Outputs
 from minihadoop.mapreduce.task.spill import SpillFile
 
@@ -70,13 +70,14 @@ class MapTask:
         if overrides(job, "map_split"):
             yield job.map_split(self._batches()) or ()
         else:
-            for batch in self._batches():
+            for number, batch in enumerate(self._batches()):
                 if overrides(job, "map_batch"):
                     yield job.map_batch(batch) or ()
                 else:
                     self._unread = iter(batch.keys)
                     calls = map(job.map, self._unread, batch.values)
-                    yield itertools.chain.from_iterable(filter(None, calls))
+                    pairs = itertools.chain.from_iterable(filter(None, calls))
+                    yield pairs if number else checked(pairs)
         self._batch = None
         yield job.cleanup() or ()
 

@@ -9,9 +9,11 @@ from operator import length_hint
 from typing import Any
 
 from minihadoop.common import keys
+from minihadoop.common.errors import MinihadoopError
 from minihadoop.mapreduce import counters
 from minihadoop.mapreduce.job import Groups, Job, overrides
-from minihadoop.mapreduce.task.collector import Pair
+from minihadoop.mapreduce.ordering import sorted_positions
+from minihadoop.mapreduce.task.collector import Pair, checked
 from minihadoop.mapreduce.task.context import Outputs
 from minihadoop.mapreduce.task.merge import Merger
 from minihadoop.mapreduce.task.runs import Block
@@ -53,7 +55,7 @@ class ReduceTask:
         writer = self._outputs.named("part")
         writer.write_pairs(job.setup() or ())
         if overrides(job, "reduce", "reduce_partition", "group"):
-            writer.write_pairs(self._reduced())
+            writer.write_pairs(checked(self._reduced()))
         else:
             for block in self._blocks():
                 writer.write_columns(*block)
@@ -83,5 +85,13 @@ class ReduceTask:
         for column, items in itertools.starmap(self._job._columns, self._merger):
             self._count(counters.REDUCE_INPUT, len(column))
             self._count(counters.REDUCE_GROUPS, sum(map(operator.ne, column, [last, *column])))
+            self._check_ascending(column if last is _NO_KEY else [last, *column])
             last = column[-1]
             yield column, items
+
+    def _check_ascending(self, groups: list[Any]) -> None:
+        """Otherwise one group would reach `reduce` in several pieces."""
+        if overrides(self._job, "group") and not overrides(self._job, "_columns"):
+            distinct = [key for key, _ in itertools.groupby(groups)]
+            if sorted_positions(distinct) != list(range(len(distinct))):
+                raise MinihadoopError("group() must return the leading part of the key")
