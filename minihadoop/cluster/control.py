@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from minihadoop.cluster.slots import Slot, has_ended
+from minihadoop.cluster.slots import Slot, has_ended, is_dying
 from minihadoop.common import keys
 from minihadoop.common.config import Config, Settings, checked
 from minihadoop.common.errors import MinihadoopError, UsageError
@@ -93,6 +93,7 @@ class Cluster:
                 for name, text in recorded.get("settings", {}).items()
                 if name not in given
             }
+            _eventually(self._none_is_dying, _STOP_TIMEOUT)
             was_running = self.is_running()
             self._refuse_lost_namenode()
             self._shrink_to(nodes)
@@ -147,6 +148,10 @@ class Cluster:
         names = os.listdir(self._home.host_dir) if os.path.isdir(self._home.host_dir) else []
         pattern = re.compile(rf"{'|'.join(MASTERS + SERVICES)}|({'|'.join(WORKERS)})-[0-9]+")
         return [Slot(self._home, name) for name in sorted(names) if pattern.fullmatch(name)]
+
+    def _none_is_dying(self) -> bool:
+        """A daemon that was killed a moment ago still holds its lock and its port."""
+        return not any((pid := slot.pid()) and is_dying(pid) for slot in self._existing_slots())
 
     def _refuse_lost_namenode(self) -> None:
         """Only a new cluster is formatted without being asked."""

@@ -21,6 +21,7 @@ from minihadoop.common.home import Home
 
 DAEMON_FORMAT = stored.Format("daemon", 1)
 LOOPBACK = "127.0.0.1"
+_EXITING = 0x404  # the kernel's PF_EXITING and PF_SIGNALED
 _PORTS = range(20_000, 32_000)  # below the range that the kernel gives to outgoing connections
 
 
@@ -95,3 +96,14 @@ def has_ended(pid: int) -> bool:
             return status.read().rpartition(")")[2].split()[0] == "Z"
     except OSError:
         return True
+
+
+def is_dying(pid: int) -> bool:
+    """Whether a process has been killed, or has begun to exit. Only Linux can tell."""
+    try:
+        with open(f"/proc/{pid}/stat") as status:
+            fields = status.read().rpartition(")")[2].split()
+    except OSError:
+        return False
+    flags, pending = int(fields[6]), int(fields[28])
+    return fields[0] == "Z" or bool(flags & _EXITING or pending >> (signal.SIGKILL - 1) & 1)

@@ -69,6 +69,13 @@ def test_only_missing_daemons_are_started_and_on_their_old_ports(own_cluster):
     assert after == before
 
 
+def test_start_revives_a_daemon_that_was_killed_this_very_moment(own_cluster):
+    own_cluster.start(1)
+    for name in ("jobtracker", "datanode-1", "namenode"):
+        os.kill(clusters.daemon(own_cluster, name).pid, signal.SIGKILL)
+        assert own_cluster.start() == [name]
+
+
 def test_a_stale_record_never_kills_a_stranger(own_cluster):
     own_cluster.start(1)
     clusters.kill(own_cluster, "jobtracker")
