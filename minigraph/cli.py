@@ -4,9 +4,10 @@ import argparse
 import sys
 import time
 
-from minigraph.engine.processes import WORKER_MODULE
 from minigraph.formats.layout import FORMATS, MAX_WORKERS, shown
 from minigraph.formats.partitioner import partition
+from minigraph.launchers.base import WORKER_MODULE
+from minigraph.launchers.choice import LAUNCHERS
 from minigraph.program import Program
 from minigraph.running import run
 from minihadoop import CommandParser, Config, UsageError, run_command
@@ -24,7 +25,10 @@ def _run(argv: list[str], name: str = "start-graphlite") -> None:
     option, at_least = parser.add_argument, parser.at_least
     parser.add_version()
     parser.add_settings()
-    option("--workers", type=int, metavar="N", help="default: one for each input partition")
+    option("--workers", type=int, metavar="N", help="default: one for each input partition or host")
+    option("--hosts", metavar="FILE", help="run the workers on these hosts, over ssh")
+    option("--deploy", action="store_true", help="install this build on those that lack it")
+    option("--launcher", choices=LAUNCHERS, default="local", help="cluster: run them as its tasks")
     option("--format", choices=FORMATS, help="default: told from the files")
     option("--undirected", action="store_true", help="add the reverse of every edge")
     option("--max-supersteps", type=at_least(1), metavar="N", help="stop and write after N")
@@ -54,7 +58,7 @@ def _run(argv: list[str], name: str = "start-graphlite") -> None:
     option("output", metavar="OUT", help="the prefix of OUT_1, OUT_2, ...")
     option("args", metavar="ARGS", nargs=argparse.REMAINDER, help="for the program")
     options, started = vars(parser.parse_args(argv)), time.monotonic()
-    if not options["inline"]:
+    if not (options["inline"] or options["hosts"]) and options["launcher"] == "local":
         forkserver.fork_early(WORKER_MODULE)
     conf, verbose = Config.load(options.pop("settings")), not options.pop("quiet")
     program = programs.find(options.pop("program"), "minigraph.programs", Program)

@@ -9,17 +9,17 @@ from minigraph.batch import VertexBatch
 from minigraph.engine.arrays import as_id
 from minigraph.engine.inline import InlineWorkers
 from minigraph.engine.master import Master
-from minigraph.engine.processes import WORKER_MODULE, WorkerProcesses
+from minigraph.engine.processes import WorkerProcesses
 from minigraph.engine.protocol import RunResult, RunSpec, Superstep
 from minigraph.engine.schedule import Limits, Schedule
 from minigraph.engine.storage import RunStorage
 from minigraph.formats.layout import MAX_WORKERS, inspect
+from minigraph.launchers.choice import choose
 from minigraph.program import Program
 from minigraph.reporting import Reporter
 from minigraph.vertex import Vertex
 from minihadoop import Config, FormatError, MinihadoopError, ProgramError, UsageError
 from minihadoop.common import keys, programs
-from minihadoop.common.forkserver import ForkServer
 from minihadoop.fs import Path, locate
 
 Location = str | os.PathLike[str] | Path
@@ -45,6 +45,9 @@ def run(
     verbose: bool = False,
     watch: Callable[[Superstep], None] | None = None,
     conf: Config | None = None,
+    launcher: str = "local",
+    hosts: str | os.PathLike[str] | None = None,
+    deploy: bool = False,
 ) -> RunResult:
     """Run `program` on the graph at `input`, and write `OUTPUT_1`, `OUTPUT_2` and so on.
 
@@ -58,20 +61,24 @@ def run(
         raise UsageError(f"OUT is a prefix of file names, not a folder; try {output}out")
     conf = conf or Config.load()
     with ExitStack() as cleanup, _as_program_error():
-        if not inline:
-            forks = ForkServer(WORKER_MODULE)  # first, so that it loads while we look at the input
-            cleanup.callback(forks.close)
+        reporter = Reporter(verbose=verbose, watch=watch)
+        uris = [str(locate(each, conf)) for each in (input, output)]
+        # First, so that it gets ready while we look at the input.
+        crew = choose(launcher, hosts, conf, uris, reporter.warn, inline=inline, deploy=deploy)
+        if crew:
+            cleanup.callback(crew.close)
         command = [program.__name__, str(input), str(output), *map(str, args)]
         (checked := program())._prepare(command, seed)
         graph = inspect(locate(input, conf), "custom" if checked._overrides("load") else format)
         source = programs.Program("", program.__qualname__) if inline else programs.package(program)
+        if not workers and crew and graph.workers == 1:
+            workers = min(crew.places, MAX_WORKERS)
         spec = RunSpec(
             source, command, graph, workers or graph.workers, undirected, seed,
             [as_id(each) for each in trace], conf.settings(),
         )  # fmt: skip
         storage = RunStorage(locate(output, conf), spec)
         cleanup.callback(storage.close)
-        reporter = Reporter(verbose=verbose, watch=watch)
         if storage.open(resume=resume, overwrite=overwrite):
             reporter.warn(
                 "Starting afresh, and dropping a checkpoint that --resume would have used"
@@ -79,13 +86,16 @@ def run(
         if resume and not storage.checkpoint:
             reporter.warn("There is no checkpoint to resume from; starting at the beginning")
         limits = Limits(max_supersteps, checkpoint_every, timeout)
-        master = new_master(spec, program, limits, storage, reporter)
+        master = new_master(
+            spec, program, limits, storage, reporter, together=bool(crew and crew.together)
+        )
         try:
-            crew = InlineWorkers(spec, program) if inline else WorkerProcesses(spec, forks)
-            return crew.drive(master)
+            if crew is None:
+                return InlineWorkers(spec, program).drive(master)
+            return WorkerProcesses(spec, crew, storage.folder).drive(master)
         except BaseException as error:
-            if not inline:
-                forks.close()  # so that no worker is still writing
+            if crew:
+                crew.close()  # so that no worker is still writing
             if storage.checkpoint is None or isinstance(error, FormatError):
                 storage.discard()
             else:
@@ -95,7 +105,13 @@ def run(
 
 
 def new_master(
-    spec: RunSpec, program: type[Program], limits: Limits, storage: RunStorage, reporter: Reporter
+    spec: RunSpec,
+    program: type[Program],
+    limits: Limits,
+    storage: RunStorage,
+    reporter: Reporter,
+    *,
+    together: bool = False,
 ) -> Master:
     schedule = Schedule(spec, program, limits, storage, reporter, time.monotonic)
     return Master(
@@ -105,6 +121,7 @@ def new_master(
         time.monotonic,
         dead_after=Config(spec.settings)[keys.DEAD_AFTER],
         stuck_after=limits.stuck_after,
+        together=together,
     )
 
 

@@ -9,12 +9,16 @@ from minihadoop.common.errors import UsageError
 
 COMMANDS = {
     "cluster": ("cluster.commands:main", "start, stop or inspect the cluster"),
+    "doctor": ("cluster.doctor:main", "check hosts for what would keep a cluster from working"),
     "fs": ("fs.shell.main:main", "work with files, like `hadoop fs`"),
     "fsck": ("hdfs.fsck:main", "check the health of files and their blocks"),
     "dfsadmin": ("hdfs.commands:dfsadmin", "report on DataNodes, safe mode, decommissioning"),
     "balancer": ("hdfs.commands:balancer", "even out the DataNodes"),
-    "namenode": ("cluster.recovery:namenode", "format the DFS, or restore it from a checkpoint"),
-    "secondarynamenode": ("cluster.recovery:secondarynamenode", "make a checkpoint now"),
+    "namenode": (
+        "cluster.namenode_commands:namenode",
+        "format the DFS, or restore it from a checkpoint",
+    ),
+    "secondarynamenode": ("cluster.namenode_commands:secondarynamenode", "make a checkpoint now"),
     "run": ("mapreduce.commands:run", "run a MapReduce job"),
     "streaming": ("mapreduce.streaming.command:main", "run executables as a job"),
     "job": ("mapreduce.commands:job", "list, inspect or kill jobs, and read their logs"),

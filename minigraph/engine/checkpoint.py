@@ -6,18 +6,18 @@ from minigraph.engine.arrays import Array, Packed
 from minigraph.engine.inbox import Inbox
 from minigraph.engine.partition import Partition
 from minigraph.engine.state import State
+from minigraph.formats.files import File
 from minigraph.program import Program
 from minihadoop.common import framing, schema, stored
 from minihadoop.common.errors import FormatError
 from minihadoop.common.rpc.wire import Bulk
-from minihadoop.fs import Path
 
 CHECKPOINT_FORMAT = stored.Format("graph-checkpoint", 1)
 _PIECE = 16 << 20
 _GRAPH = ("ids", "offsets", "slots", "weights", "targets")
 
 
-def save(state: State, path: Path) -> None:
+def save(state: State, path: File) -> None:
     arrays = {name: getattr(state.partition, name) for name in _GRAPH} | state.inbox._asdict()
     arrays |= {"values": state.values, "awake": state.awake}
     present = {name: array for name, array in arrays.items() if array is not None}
@@ -32,7 +32,7 @@ def save(state: State, path: Path) -> None:
                 file.write(data[start : start + _PIECE])
 
 
-def restore(path: Path, program: Program, me: int, workers: int) -> State:
+def restore(path: File, program: Program, me: int, workers: int) -> State:
     with path.open() as file:
         CHECKPOINT_FORMAT.read_header(file, str(path))
         count = schema.unpack(int, _frame(file, path))
@@ -46,7 +46,7 @@ def restore(path: Path, program: Program, me: int, workers: int) -> State:
     return state
 
 
-def _read_array(file: IO[bytes], path: Path) -> tuple[str, Array]:
+def _read_array(file: IO[bytes], path: File) -> tuple[str, Array]:
     name, dtype, size = schema.unpack(tuple[str, str, int], _frame(file, path))
     data = bytearray()
     while len(data) < size:
@@ -54,7 +54,7 @@ def _read_array(file: IO[bytes], path: Path) -> tuple[str, Array]:
     return name, Packed(dtype, b"", Bulk(data)).unpack()
 
 
-def _frame(file: IO[bytes], path: Path) -> bytes:
+def _frame(file: IO[bytes], path: File) -> bytes:
     if (body := framing.read_frame(file, str(path))) is None:
         raise FormatError(f"{path} is cut short")
     return body

@@ -10,14 +10,15 @@ from minigraph.engine.id_index import IdIndex, union
 from minigraph.engine.partition import EdgeBlock, Partition
 from minigraph.engine.protocol import GraphPiece, RunSpec
 from minigraph.engine.state import State
+from minigraph.formats.files import Files
 from minigraph.formats.reading import GraphReader, Parsed
 from minigraph.program import Program
 from minihadoop import Config
 
 
 class Loader:
-    def __init__(self, spec: RunSpec, program: Program, me: int) -> None:
-        self.reader = GraphReader(spec.input, Config(spec.settings), program)
+    def __init__(self, spec: RunSpec, program: Program, me: int, files: Files) -> None:
+        self.reader = GraphReader(spec.input, Config(spec.settings), program, files)
         self._spec = spec
         self._program = program
         self._me = me

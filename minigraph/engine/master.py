@@ -44,7 +44,10 @@ class Master:
         *,
         dead_after: float,
         stuck_after: float,
+        together: bool = False,
     ) -> None:
+        """If the workers start `together`, the loss of one replaces all."""
+        self._together = together
         self.actions: list[Launch | Send] = [Launch(worker) for worker in range(workers)]
         self.result: RunResult | None = None
         self._schedule = schedule
@@ -63,7 +66,7 @@ class Master:
         member = self._members[message.worker]
         member.heard = self._clock()
         if isinstance(message, Hello):
-            member.address = message.address
+            member.address, member.doing = message.address, ""
             if len(peers := [each.address for each in self._members if each.address]) == len(
                 self._members
             ):
@@ -87,16 +90,20 @@ class Master:
     def lost(self, worker: int, how: str) -> None:
         """Replace the worker. Once the new one says hello, everybody rolls back."""
         reached = len(self._schedule.history)
-        self._fruitless = 1 if reached > self._furthest else self._fruitless + 1
+        if self._rounds or not self._members[worker].address:  # else one more of the same failure
+            self._fruitless = 1 if reached > self._furthest else self._fruitless + 1
         self._furthest = reached
         if self._fruitless > MAX_RECOVERIES:
             raise MinihadoopError(
                 f"worker {worker + 1} {how}, and {MAX_RECOVERIES} recoveries have got no further"
             )
-        self._observer.warn(f"Worker {worker + 1} {how}; replacing it and rolling back")
+        whom = "all workers" if self._together else "it"
+        self._observer.warn(f"Worker {worker + 1} {how}; replacing {whom} and rolling back")
         self._recoveries += 1
-        self._rounds, self._members[worker] = None, _Member(self._clock())
-        self.actions.append(Launch(worker))
+        self._rounds = None
+        for each in range(len(self._members)) if self._together else [worker]:
+            self._members[each] = _Member(self._clock())
+            self.actions.append(Launch(each))
 
     def tick(self) -> None:
         now = self._clock()

@@ -1,110 +1,98 @@
-"""The master's shell: starts each worker as a process, and moves messages over ZeroMQ.
+"""The master's shell: has a launcher start the workers, and moves messages over ZeroMQ.
 
 It blocks on plain sockets. An event loop would triple the cost of a superstep with little work.
 """
 
-import select
+import itertools
 import socket
-import tempfile
 import time
-from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from contextlib import ExitStack, closing
 
 from minigraph.engine.master import Launch, Master
-from minigraph.engine.protocol import REPLIES, Hello, RunResult, RunSpec
+from minigraph.engine.protocol import REPLIES, Alive, Hello, RunResult, RunSpec
+from minigraph.formats.files import is_shared
+from minigraph.launchers.base import Briefing, Launcher
 from minihadoop import Config
-from minihadoop.common import keys, pipe, programs, schema
-from minihadoop.common.forkserver import Child, ForkServer
-from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common import keys, network
 from minihadoop.common.rpc.mailbox import Mailbox, Sender
-from minihadoop.common.rpc.sockets import Peer, remove_local_socket
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.fs import Path
 
-WORKER_MODULE = "minigraph.engine.worker_process"
 _TICK = 0.25
 
 
-class Briefing(NamedTuple):
-    """What a new worker is told over its private pipe."""
-
-    spec: RunSpec
-    me: int
-    key: ClusterKey
-    master: str
-    code_folder: str
-
-
 class WorkerProcesses:
-    def __init__(self, spec: RunSpec, forks: ForkServer) -> None:
+    def __init__(self, spec: RunSpec, launcher: Launcher, folder: Path) -> None:
         self._spec = spec
-        self._forks = forks
-        self._key = ClusterKey.generate()  # for this run alone
-        self._local_sockets = Config(spec.settings)[keys.LOCAL_SOCKETS]
-        self._children: dict[int, Child] = {}
+        self._launcher = launcher
+        self._folder = folder
+        self._conf = Config(spec.settings)
+        self._launch_numbers = itertools.count(1)
+        self._awaited: dict[int, int] = {}  # the launch of each worker that has not said hello
         self._senders: dict[int, Sender] = {}
+        self._relay = ""
 
     def drive(self, master: Master) -> RunResult:
+        key, inputs = self._launcher.key, {file.uri for file in self._spec.input.files}
         with ExitStack() as cleanup:
-            self._mailbox = Mailbox(self._key, REPLIES, bulk=self._local_sockets)
+            files = (*inputs, str(self._folder))
+            if self._launcher.is_remote and not all(is_shared(uri, self._conf) for uri in files):
+                from minigraph.launchers.relay import Relay
+
+                relay = Relay(self._listen(), key, self._conf, inputs, self._folder)
+                self._relay = cleanup.enter_context(closing(relay)).address
+            self._mailbox = Mailbox(
+                self._listen(), key, REPLIES, bulk=self._conf[keys.LOCAL_SOCKETS]
+            )
             cleanup.callback(self._mailbox.close)
-            self._code = ""
-            if sources := self._spec.program.sources:
-                self._code = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="minigraph-"))
-                programs.write_files(sources, self._code)
             for worker in range(self._spec.workers):
-                cleanup.callback(self._end, worker)
+                cleanup.callback(self._disconnect, worker)
             return self._loop(master)
+
+    def _listen(self) -> socket.socket:
+        return network.listen(self._launcher.address, network.some_of(self._conf[keys.PORTS]))
 
     def _loop(self, master: Master) -> RunResult:
         next_tick = 0.0
         while master.result is None:
-            actions, master.actions = master.actions, []
+            actions, master.actions, launches = master.actions, [], set()
             for action in actions:
                 if isinstance(action, Launch):
-                    self._launch(action.worker)
+                    launches.add(action.worker)
                 elif action.worker in self._senders:
                     self._senders[action.worker].send(action.round, action.command)
+            if launches:
+                self._launch(sorted(launches))
             received = self._mailbox.receive(_TICK)
             if received and (not isinstance(received[1], Hello) or self._greet(received[1])):
                 master.receive(*received)
             if master.result is None and (not received or time.monotonic() > next_tick):
                 next_tick = time.monotonic() + _TICK
-                for worker, child in list(self._children.items()):
-                    if _has_closed(child.connection):
-                        self._end(worker)
-                        master.lost(worker, "died")
+                for worker, how in self._launcher.losses().items():
+                    master.lost(worker, how)
+                for worker in filter(self._launcher.is_starting, self._awaited):
+                    master.receive(0, Alive(worker, "waiting to be started"))
                 master.tick()
         return master.result
 
-    def _launch(self, worker: int) -> None:
-        self._end(worker)
-        child = self._children[worker] = self._forks.spawn()
-        spec = self._spec._replace(program=self._spec.program._replace(sources={}))
-        briefing = Briefing(spec, worker, self._key, self._mailbox.address, self._code)
-        with suppress(OSError):  # if it is dead already, the loop will notice
-            child.connection.sendall(pipe.framed(schema.pack(briefing)))
-        self._mailbox.watch(child.connection)
+    def _launch(self, workers: list[int]) -> None:
+        number, briefings = next(self._launch_numbers), []
+        for worker in workers:
+            self._disconnect(worker)
+            self._awaited[worker] = number
+            contacts = self._launcher.key, self._mailbox.address, self._relay
+            briefings.append(Briefing(self._spec, worker, number, *contacts))
+        self._launcher.start(briefings, self._mailbox)
 
     def _greet(self, hello: Hello) -> bool:
         """False for the late greeting of a process that has been replaced."""
-        child = self._children.get(hello.worker)
-        if child is None or child.pid != hello.pid:
+        if self._awaited.get(hello.worker) != hello.launch:
             return False
-        peer = Peer("worker", hello.address, self._key, self._local_sockets)
+        del self._awaited[hello.worker]
+        peer = Peer("worker", hello.address, self._launcher.key, self._conf[keys.LOCAL_SOCKETS])
         self._senders[hello.worker] = Sender(peer)
         return True
 
-    def _end(self, worker: int) -> None:
-        if child := self._children.pop(worker, None):
-            self._forks.kill(child)
-            self._mailbox.watch(child.connection, watching=False)
-            child.connection.close()
+    def _disconnect(self, worker: int) -> None:
         if sender := self._senders.pop(worker, None):
             sender.close()
-            remove_local_socket(sender.peer.address, self._key)
-
-
-def _has_closed(connection: socket.socket) -> bool:
-    """Workers never write to their pipe, so it is readable only at its end."""
-    poller = select.poll()
-    poller.register(connection, select.POLLIN)
-    return bool(poller.poll(0))

@@ -120,7 +120,7 @@ Parcel = GraphPiece | Mail
 
 class Hello(NamedTuple):
     worker: int
-    pid: int
+    launch: int
     address: str
 
 

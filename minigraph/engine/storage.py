@@ -38,7 +38,7 @@ class RunStorage:
     def __init__(self, output: Path, spec: RunSpec) -> None:
         self.checkpoint: Checkpoint | None = None
         self._output = output
-        self._folder = output.parent / f".{output.name}.minigraph"
+        self.folder = output.parent / f".{output.name}.minigraph"
         files = [file.uri for file in spec.input.files]
         stamps = [[file.modified, file.length] for file in spec.input.files]
         options = spec.command[3:], spec.workers, spec.undirected, spec.seed
@@ -48,8 +48,8 @@ class RunStorage:
     def open(self, *, resume: bool, overwrite: bool) -> bool:
         """Returns whether it has thrown away the checkpoint of an earlier run."""
         self._take_lock()
-        had_checkpoint = (self._folder / "checkpoint").exists()
-        interrupted = resume and (self._folder / "renaming").exists()
+        had_checkpoint = (self.folder / "checkpoint").exists()
+        interrupted = resume and (self.folder / "renaming").exists()
         if not (overwrite or interrupted) and (existing := self._existing_output()):
             reason = "Output already exists; remove it, choose another OUT, or give --overwrite"
             raise OSError(errno.EEXIST, reason, str(existing[0]))
@@ -57,10 +57,10 @@ class RunStorage:
             raise MinihadoopError(f"the output would replace the input {min(clash)}")
         if resume and had_checkpoint:
             self.checkpoint = self._read_manifest()
-        elif self._folder.exists():
-            for entry in self._folder.listdir():
+        elif self.folder.exists():
+            for entry in self.folder.listdir():
                 entry.delete(recursive=True)
-        self._folder.mkdir()
+        self.folder.mkdir()
         self._take_lock()
         return had_checkpoint and not resume
 
@@ -71,8 +71,8 @@ class RunStorage:
 
     def _take_lock(self) -> None:
         """Keeps a second run with the same local OUT from taking this one's folder."""
-        if self._lock is None and self._folder.fs.prefix == "file://" and self._folder.exists():
-            self._lock = os.open(self._folder.path, os.O_RDONLY)
+        if self._lock is None and self.folder.fs.prefix == "file://" and self.folder.exists():
+            self._lock = os.open(self.folder.path, os.O_RDONLY)
             try:
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -82,7 +82,7 @@ class RunStorage:
 
     def new_folder(self) -> str:
         """Workers only ever add files to it, so one that lingers cannot bring it back."""
-        folder = self._folder / os.urandom(6).hex()
+        folder = self.folder / os.urandom(6).hex()
         folder.mkdir(parents=False)
         return str(folder)
 
@@ -90,18 +90,18 @@ class RunStorage:
         name = checkpoint.folder.rpartition("/")[2]
         body = schema.pack((self._run, checkpoint._replace(folder=name)))
         manifest = MANIFEST_FORMAT.header() + framing.frame(body)
-        (self._folder / "checkpoint").write_bytes(manifest, overwrite=True)
+        (self.folder / "checkpoint").write_bytes(manifest, overwrite=True)
         self.checkpoint = checkpoint
-        for entry in self._folder.listdir():
+        for entry in self.folder.listdir():
             if entry.name not in ("checkpoint", name):
                 with suppress(OSError):
                     entry.delete(recursive=True)
 
     def commit_output(self, folder: str) -> list[str]:
-        staged = self._folder / folder.rpartition("/")[2]
+        staged = self.folder / folder.rpartition("/")[2]
         numbers = [str(number) for number in range(1, self._run.workers + 1)]
         outputs = [self._output.parent / f"{self._output.name}_{number}" for number in numbers]
-        (self._folder / "renaming").write_bytes(b"", overwrite=True)
+        (self.folder / "renaming").write_bytes(b"", overwrite=True)
         try:
             for stale in self._existing_output():
                 stale.delete()
@@ -118,7 +118,7 @@ class RunStorage:
     def discard(self) -> None:
         self.checkpoint = None
         with suppress(OSError, MinihadoopError):
-            self._folder.delete(recursive=True)
+            self.folder.delete(recursive=True)
 
     def _existing_output(self) -> list[Path]:
         names = {f"{self._output.name}_{number}" for number in range(1, MAX_WORKERS + 1)}
@@ -126,7 +126,7 @@ class RunStorage:
         return [path for path in beside if path.name in names]
 
     def _read_manifest(self) -> Checkpoint:
-        path = self._folder / "checkpoint"
+        path = self.folder / "checkpoint"
         file = io.BytesIO(path.read_bytes())
         MANIFEST_FORMAT.read_header(file, str(path))
         body = framing.read_frame(file, str(path)) or b""
@@ -134,8 +134,8 @@ class RunStorage:
         for name, then, now in zip(_Run._fields, run, self._run, strict=True):
             if then != now:
                 raise MinihadoopError(
-                    f"cannot resume: the checkpoint in {self._folder} was made with "
+                    f"cannot resume: the checkpoint in {self.folder} was made with "
                     f"{name.replace('_', ' ')} "
                     f"{then!r}, not {now!r}"
                 )
-        return checkpoint._replace(folder=str(self._folder / checkpoint.folder))
+        return checkpoint._replace(folder=str(self.folder / checkpoint.folder))

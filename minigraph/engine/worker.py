@@ -10,21 +10,28 @@ from minigraph.engine.loading import Loader
 from minigraph.engine.protocol import Command, Done, Failed, Globals, Parcel, RunSpec
 from minigraph.engine.state import State
 from minigraph.engine.tracing import Trace
+from minigraph.formats.files import File, Files
 from minigraph.formats.writing import write_vertices
 from minigraph.program import Program
 from minigraph.vertex import Vertex
 from minihadoop import Config, MinihadoopError, ProgramError
 from minihadoop.common import values
 from minihadoop.common.programs import user_traceback
-from minihadoop.fs import Path, locate
+from minihadoop.fs import locate
 
 
 class Worker:
     state: State
 
     def __init__(
-        self, spec: RunSpec, kind: type[Program], me: int, post: Callable[[int, Parcel], None]
+        self,
+        spec: RunSpec,
+        kind: type[Program],
+        me: int,
+        post: Callable[[int, Parcel], None],
+        files: Files | None = None,
     ) -> None:
+        self._files = files or (lambda uri: locate(uri, Config(spec.settings)))
         self._spec = spec
         self._kind = kind
         self._me = me
@@ -60,7 +67,7 @@ class Worker:
             vars(self).pop("state", None)
             self._program = self._kind()
             self._program._prepare(self._spec.command, self._spec.seed)
-            self._loader = Loader(self._spec, self._program, self._me)
+            self._loader = Loader(self._spec, self._program, self._me, self._files)
             return Done(self._me, [])
         assert self._program
         self._doing = "loading the graph"
@@ -127,5 +134,5 @@ class Worker:
         has_work = bool(len(self.state.awake) or len(self.state.inbox.receivers))
         return Done(self._me, parcels, *size, has_work=has_work)
 
-    def _file_in(self, folder: str) -> Path:
-        return locate(folder, Config(self._spec.settings)) / str(self._me + 1)
+    def _file_in(self, folder: str) -> File:
+        return self._files(f"{folder}/{self._me + 1}")

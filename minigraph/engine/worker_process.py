@@ -1,7 +1,6 @@
 """A worker's process: it waits until a command's parcels have all arrived, then carries it out."""
 
 import gc
-import os
 import select
 import socket
 import sys
@@ -11,15 +10,17 @@ from contextlib import suppress
 from typing import Any
 
 from minigraph.engine import protocol
-from minigraph.engine.processes import Briefing
 from minigraph.engine.protocol import Alive, Command, Failed, GraphPiece, Hello, Mail, Parcel
 from minigraph.engine.worker import Worker
+from minigraph.formats.files import File, is_shared
+from minigraph.launchers.base import Briefing
 from minihadoop import Config, ProgramError
-from minihadoop.common import keys, pipe, programs, schema
+from minihadoop.common import keys, network, pipe, programs, schema
 from minihadoop.common.forkserver import end_own_group
 from minihadoop.common.rpc.mailbox import Mailbox, Sender
 from minihadoop.common.rpc.sockets import Peer
 from minihadoop.common.titles import set_title
+from minihadoop.fs import locate
 
 
 class _Process:
@@ -27,16 +28,19 @@ class _Process:
         self._briefing = briefing
         self._conf = Config(briefing.spec.settings)
         kinds = (*protocol.COMMANDS, GraphPiece, Mail)
-        self._mailbox = Mailbox(briefing.key, kinds, bulk=self._conf[keys.LOCAL_SOCKETS])
+        host = network.own_address_toward(briefing.master)
+        listening = network.listen(host, network.some_of(self._conf[keys.PORTS]))
+        self._mailbox = Mailbox(listening, briefing.key, kinds, bulk=self._conf[keys.LOCAL_SOCKETS])
         self._master = self._connect(briefing.master)
         self._peers: dict[int, Sender] = {}
         self._addresses: list[str] = []
         self._parcels: defaultdict[int, list[Parcel]] = defaultdict(list)  # by round
         self._round = 0
         self._worker: Worker | None = None
+        self._is_short_of_parcels = False
 
     def serve(self) -> None:
-        self._master.send(0, Hello(self._briefing.me, os.getpid(), self._mailbox.address))
+        self._master.send(0, Hello(self._briefing.me, self._briefing.launch, self._mailbox.address))
         waiting: Command | None = None
         while True:
             if not (received := self._mailbox.receive(60)):
@@ -46,7 +50,9 @@ class _Process:
                 self._parcels[round].append(message)
             else:  # any command still waiting was overtaken by a rollback
                 self._round, waiting = round, message
-            if waiting and len(self._parcels[self._round - 1]) >= waiting.expect:
+            arrived = len(self._parcels[self._round - 1])
+            self._is_short_of_parcels = waiting is not None and arrived < waiting.expect
+            if waiting and not self._is_short_of_parcels:
                 reply = self._carry_out(waiting)
                 with suppress(OSError, ValueError):
                     sys.stdout.flush()
@@ -58,11 +64,14 @@ class _Process:
         heartbeats = self._connect(self._briefing.master)
         interval = min(self._conf[keys.HEARTBEAT], self._conf[keys.DEAD_AFTER] / 4) / 2
         while not select.select([master], [], [], interval)[0]:
-            heartbeats.send(0, Alive(self._briefing.me, self._worker.doing if self._worker else ""))
+            doing = self._worker.doing if self._worker else ""
+            if self._is_short_of_parcels:  # they have been sent, so the network has them
+                doing = f"waiting for messages from other workers (round {self._round})"
+            heartbeats.send(0, Alive(self._briefing.me, doing))
         end_own_group()
 
     def _carry_out(self, command: Command) -> Any:
-        spec, me, _, _, code_folder = self._briefing
+        spec, me, code_folder = self._briefing.spec, self._briefing.me, self._briefing.code_folder
         parcels = self._parcels[self._round - 1]
         for finished in [round for round in self._parcels if round < self._round]:
             del self._parcels[finished]
@@ -73,7 +82,7 @@ class _Process:
         try:
             if self._worker is None:
                 self._worker = Worker(
-                    spec, programs.load(spec.program, code_folder), me, self._post
+                    spec, programs.load(spec.program, code_folder), me, self._post, self._file
                 )
             return self._worker.handle(command, parcels)
         except BaseException as error:
@@ -89,6 +98,13 @@ class _Process:
         if worker not in self._peers:
             self._peers[worker] = self._connect(self._addresses[worker])
         self._peers[worker].send(self._round, parcel)
+
+    def _file(self, uri: str) -> File:
+        if not self._briefing.relay or is_shared(uri, self._conf):
+            return locate(uri, self._conf)
+        from minigraph.launchers.relay import RelayedFile
+
+        return RelayedFile(Peer("master", self._briefing.relay, self._briefing.key), uri)
 
     def _connect(self, address: str) -> Sender:
         return Sender(Peer("worker", address, self._briefing.key, self._conf[keys.LOCAL_SOCKETS]))

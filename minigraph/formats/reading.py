@@ -13,6 +13,7 @@ from minigraph.engine.mutation import Change, Request
 from minigraph.engine.partition import EdgeBlock
 from minigraph.formats import fields
 from minigraph.formats.fields import BadLine
+from minigraph.formats.files import Files
 from minigraph.formats.layout import GraphFile, GraphInput, shown
 from minigraph.program import Program
 from minihadoop import Config, FormatError, ProgramError
@@ -44,7 +45,14 @@ class _Block(NamedTuple):
 
 
 class GraphReader:
-    def __init__(self, graph: GraphInput, conf: Config, program: Program | None = None) -> None:
+    def __init__(
+        self,
+        graph: GraphInput,
+        conf: Config,
+        program: Program | None = None,
+        files: Files | None = None,
+    ) -> None:
+        self._files = files or (lambda uri: locate(uri, conf))
         self.edges_read = [0] * len(graph.files)
         self._graph = graph
         self._conf = conf
@@ -89,7 +97,7 @@ class GraphReader:
         start = file.start if start is None else start
         if start >= end:
             return
-        with locate(file.uri, self._conf).open() as raw, decompressed(raw, file.uri) as plain:
+        with self._files(file.uri).open() as raw, decompressed(raw, file.uri) as plain:
             # From byte 1 there is no lower byte to start at, so we read from 0 and drop one line.
             plain.seek(before := max(0, start - 1))
             longest = self._conf[keys.MAX_LINE]

@@ -1,13 +1,13 @@
 """Writes one worker's output file, in ascending order of id."""
 
 from minigraph.engine.state import State
+from minigraph.formats.files import File
 from minigraph.vertex import Vertex
-from minihadoop.fs import Path
 
 _CHUNK = 16 << 10
 
 
-def write_vertices(state: State, path: Path) -> None:
+def write_vertices(state: State, path: File) -> None:
     program, partition = state.program, state.partition
     with path.create(parents=False) as file:
 

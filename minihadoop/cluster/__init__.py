@@ -1,5 +1,11 @@
-"""Starts, finds and stops the daemons of a cluster."""
+"""Starts, finds and stops the daemons of a cluster.
 
-from minihadoop.cluster.control import Cluster, DaemonStatus
+`control.Cluster` hides which `site` it has: `one_machine`, a `lab` of hosts that it reaches through
+`ssh`, or a cluster that it has only `joined`. On every host, `daemons` does the work.
+"""
 
-__all__ = ["Cluster", "DaemonStatus"]
+from minihadoop.cluster.control import Cluster
+from minihadoop.cluster.daemons import DaemonStatus
+from minihadoop.cluster.site import PartialCluster
+
+__all__ = ["Cluster", "DaemonStatus", "PartialCluster"]

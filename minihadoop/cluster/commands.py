@@ -1,86 +1,227 @@
-"""`minihadoop cluster start|stop|status|token`."""
+"""`minihadoop cluster ...`."""
 
 import json
 import sys
+from argparse import Namespace
+from collections.abc import Callable
 
-from minihadoop.cluster.control import DEFAULT_NODES, Cluster
-from minihadoop.common import stored
+from minihadoop.cluster import joined
+from minihadoop.cluster.control import Cluster, site_of, site_to_start, web_of
+from minihadoop.cluster.one_machine import DEFAULT_NODES, OneMachine
+from minihadoop.cluster.site import PartialCluster, Site, StartOptions
+from minihadoop.cluster.ssh.hosts import Host
+from minihadoop.common import network, stored
 from minihadoop.common.cli import CommandParser
-from minihadoop.common.errors import Unreachable
+from minihadoop.common.errors import MinihadoopError, Unreachable, UsageError
+from minihadoop.common.home import Home
 from minihadoop.common.rpc.auth import START_HINT
 from minihadoop.web.tokens import credentials_file
 
+PARTIAL = 3  # the exit status when some hosts have failed
 
-def main(argv: list[str]) -> int:
+
+def _parser() -> CommandParser:
     parser = CommandParser(
         prog="minihadoop cluster",
-        description="Run a cluster on this machine. Its state is in $MINIHADOOP_HOME.",
-        epilog="example:\n  minihadoop cluster start --nodes 5 -D dfs.blocksize=1m",
+        description="Run a cluster on this machine, or on the hosts in conf/workers. Its state is\n"
+        f"in $MINIHADOOP_HOME. The exit status is {PARTIAL} if only some hosts have failed.",
+        epilog="examples:\n  minihadoop cluster start --nodes 5 -D dfs.blocksize=1m\n"
+        "  minihadoop cluster start --deploy\n  minihadoop cluster logs -n 5 lab2",
     )
-    commands = parser.add_subparsers(dest="command", required=True)
-    start = commands.add_parser("start", help="start whichever daemons are not running")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    start, _, status, logs, restart, add, remove, reset, export, join, token = (
+        commands.add_parser(name, help=about, description=about)
+        for name, (_, about) in _COMMANDS.items()
+    )
     start.add_argument(
-        "--nodes", type=int, help=f"DataNode and TaskTracker pairs (as before, or {DEFAULT_NODES})"
+        "--nodes", type=int, help=f"how many, on this one machine (as before, or {DEFAULT_NODES})"
     )
-    start.add_settings()
-    commands.add_parser("stop", help="stop every daemon; the data stays")
-    status = commands.add_parser("status", help="list the daemons; exit 1 unless all are running")
-    status.add_argument("--json", action="store_true", help="list the running ones as JSON")
-    token = commands.add_parser("token", help="print the token for WebHDFS")
+    restart.add_argument("node", metavar="NODE", help="a host; on one machine, node2 or a daemon")
+    for each in (add, remove):
+        each.add_argument("host", metavar="HOST", help="[user@]host[:port]")
+    add.add_argument("rack", metavar="RACK", nargs="?", default="")
+    for each in (start, restart, add):
+        each.add_argument("--deploy", action="store_true", help="install this build where missing")
+        each.add_argument("--new-ports", action="store_true", help="leave ports that are taken")
+        each.add_settings()
+    remove.add_argument("--force", action="store_true", help="do not wait for its blocks to move")
+    status.add_argument("--json", action="store_true", help="list them as JSON")
+    logs.add_argument("names", metavar="NAME", nargs="*", help="only these hosts, roles or daemons")
+    logs.add_argument("-n", "--lines", type=parser.at_least(1), default=20, help="default: 20")
+    reset.add_argument("--yes", action="store_true", help="do not ask")
+    for each in (export, join):
+        each.add_argument("file", metavar="FILE")
     token.add_argument("--hadoop", metavar="FILE", help="write it as Hadoop credentials instead")
-    options, cluster = parser.parse_args(argv), Cluster()
-    if options.command == "start":
-        return _start(cluster, options.nodes, options.settings)
-    if options.command == "token":
-        return _token(cluster, options.hadoop)
-    if options.command == "stop":
-        stopped = cluster.stop()
-        cluster.keep()
-        print(f"Stopped {len(stopped)} daemons." if stopped else "No cluster was running.")
-        return 0
-    return _status(cluster, as_json=options.json)
+    return parser
 
 
-def _start(cluster: Cluster, nodes: int | None, settings: list[tuple[str, str]]) -> int:
-    started, daemons = cluster.start(nodes, settings), cluster.status()
-    cluster.keep()
-    count = sum(daemon.role == "datanode" for daemon in daemons)
-    described = f"cluster of {count} node{'s' * (count > 1)} in {cluster.home}"
-    if len(started) == len(daemons):
-        print(f"Started a {described}.\nWebHDFS is at {(cluster.web() or '?')[0]}/webhdfs/v1")
-        return 0
+def main(argv: list[str]) -> int:
+    options, home = _parser().parse_args(argv), Home(Home.default_path())
+    if options.command in ("start", "restart", "add"):
+        site = site_to_start(home, getattr(options, "nodes", None), _report)
+    else:
+        site = site_of(home, _report)
+    try:
+        return _COMMANDS[options.command][0](site, options) or 0
+    except PartialCluster as error:
+        print(f"minihadoop: {error}", file=sys.stderr)
+        return PARTIAL
+
+
+def _report(host: str, text: str) -> None:
+    print(
+        f"{host}: {text}", file=sys.stderr if text.startswith("FAILED") else sys.stdout, flush=True
+    )
+
+
+def _start_options(options: Namespace) -> StartOptions:
+    nodes = getattr(options, "nodes", None)
+    return StartOptions(nodes, options.settings, options.deploy, options.new_ports)
+
+
+def _start(site: Site, options: Namespace) -> None:
+    started, daemons = site.start(_start_options(options)), site.survey().daemons
+    Cluster(site.home.path).keep()
+    count = sum(daemon.role == "datanode" and bool(daemon.pid) for daemon in daemons)
+    described = f"cluster of {count} node{'s' * (count > 1)} in {site.home.path}"
+    if len(started) == sum(bool(daemon.pid) for daemon in daemons):
+        url = (web_of(site.home, daemons) or "?")[0]
+        is_elsewhere = not isinstance(site, OneMachine) and network.is_loopback(url[7:])
+        where = f" on {daemons[0].host}" * is_elsewhere
+        print(f"Started a {described}.\nWebHDFS is at {url}/webhdfs/v1{where}")
+        return
     print(f"Started {', '.join(started)}." if started else f"The {described} is already running.")
-    if settings:
+    if options.settings:
         note = "note: daemons that were running keep their settings until they are restarted"
         print(note, file=sys.stderr)
-    return 0
 
 
-def _token(cluster: Cluster, credentials: str | None) -> int:
-    if (web := cluster.web()) is None:
-        raise Unreachable(f"no gateway is running in {cluster.home}; {START_HINT}")
-    if credentials is None:
-        print(web[1])
-        return 0
-    with stored.replacing(credentials) as file:
-        file.write(credentials_file(web[1], web[0].removeprefix("http://")))
-    return 0
+def _stop(site: Site, options: Namespace) -> None:
+    stopped = site.stop()
+    Cluster(site.home.path).keep()
+    print(f"Stopped {len(stopped)} daemons." if stopped else "No cluster was running.")
 
 
-def _status(cluster: Cluster, *, as_json: bool) -> int:
-    daemons = cluster.status()
-    running = [daemon for daemon in daemons if daemon.pid]
-    if as_json:
+def _restart(site: Site, options: Namespace) -> None:
+    print(f"Started {', '.join(site.restart(options.node, _start_options(options)))}.")
+
+
+def _change(site: Site, options: Namespace) -> None:
+    from minihadoop.cluster import lab_changes
+    from minihadoop.cluster.lab import Lab
+
+    if not isinstance(site, Lab):
+        raise UsageError(
+            f"`{options.command}` is for a lab that was started from conf/workers; on one machine, "
+            "use `minihadoop cluster start --nodes N`"
+        )
+    if options.command == "add":
+        lab_changes.add(site, Host.parse(options.host, options.rack), _start_options(options))
+    else:
+        lab_changes.remove(site, options.host, force=options.force)
+
+
+def _status(site: Site, options: Namespace) -> int:
+    daemons, problems = site.survey()
+    running = [daemon for daemon in daemons if daemon.pid is not None]
+    if options.json:
+        web, token = web_of(site.home, daemons) or (None, None)
         listed = {
             "daemons": [daemon._asdict() for daemon in running],
-            "stopped": [daemon._asdict() for daemon in daemons if not daemon.pid],
+            "stopped": [daemon._asdict() for daemon in daemons if daemon.pid is None],
         }
-        web, token = cluster.web() or (None, None)
-        print(json.dumps({**listed, "web": web, "token": token}, indent=2))
+        print(json.dumps({**listed, "unreachable": problems, "web": web, "token": token}, indent=2))
     elif running:
-        print(f"{'DAEMON':<19}{'PID':<10}{'ADDRESS':<23}LOG")
-        for daemon in daemons:
-            print(f"{daemon.name:<19}{daemon.pid or 'stopped':<10}{daemon.address:<23}{daemon.log}")
-    if not running:
-        print(f"No cluster is running in {cluster.home}; {START_HINT}.", file=sys.stderr)
+        rows = [["HOST", "DAEMON", "PID", "ADDRESS", "LOG"]]
+        for each in daemons:
+            state = (
+                "unknown" if each.host in problems else "running" if each.pid == 0 else "stopped"
+            )
+            rows.append([each.host, each.name, str(each.pid or state), each.address, each.log])
+        widths = [2 + max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            print(
+                "".join(map(str.ljust, row, widths))[
+                    widths[0] * isinstance(site, OneMachine) :
+                ].rstrip()
+            )
+    _complain(problems)
+    if not running and not problems:
+        print(f"No cluster is running in {site.home.path}; {START_HINT}.", file=sys.stderr)
     return 0 if running and running == daemons else 1
+
+
+def _logs(site: Site, options: Namespace) -> None:
+    found, problems = site.logs(options.lines)
+    known = {key: {*key, key[1].partition("-")[0], "/".join(key)} for key in found}
+    if unknown := set(options.names) - set(problems).union(*known.values()):
+        raise UsageError(
+            f"no log belongs to {min(unknown)}; `minihadoop cluster status` has the names"
+        )
+    if not found and not problems:
+        raise MinihadoopError(f"there are no logs in {site.home.path}; {START_HINT}")
+    for (host, name), lines in found.items():
+        if not options.names or known[host, name] & set(options.names):
+            print(f"==> {host}/{name} <==")
+            for line in lines:
+                print("".join(c if c.isprintable() else " " for c in line))
+    problems = {h: why for h, why in problems.items() if not options.names or h in options.names}
+    _complain(problems)
+    PartialCluster.check(problems, "some logs are missing")
+
+
+def _complain(problems: dict[str, str]) -> None:
+    for host, problem in problems.items():
+        _report(host, f"FAILED: {problem}")
+
+
+def _reset(site: Site, options: Namespace) -> None:
+    is_client = isinstance(site, joined.Joined)
+    if not (options.yes or is_client):
+        where = "on this machine" if isinstance(site, OneMachine) else "on all its hosts"
+        question = f"Stop the cluster of {site.home.path}, and delete every file and log {where}?"
+        print(f"{question} Type yes: ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise MinihadoopError("nothing was deleted; answer yes, or give --yes")
+    site.reset()
+    print("Left the cluster." if is_client else "The cluster's state and key are gone.")
+
+
+def _credentials(site: Site, options: Namespace) -> None:
+    joined.export_credentials(site.conf, options.file)
+    print(f"Whoever has {options.file} can run any program as you on the cluster's hosts.")
+    if joined.is_local_only(site.conf):
+        print("note: this cluster listens on loopback, for this machine only", file=sys.stderr)
+
+
+def _join(site: Site, options: Namespace) -> None:
+    joined.join(site.home, options.file)
+    daemons, problems = site_of(site.home).survey()
+    for problem in problems.values():
+        raise Unreachable(f"the credentials are saved, but {problem}")
+    print(f"Joined a cluster of {sum(each.role == 'datanode' for each in daemons)} nodes.")
+
+
+def _token(site: Site, options: Namespace) -> None:
+    if (web := web_of(site.home, site.survey().daemons)) is None:
+        raise Unreachable(f"no gateway is running in {site.home.path}; {START_HINT}")
+    if options.hadoop is None:
+        print(web[1])
+        return
+    with stored.replacing(options.hadoop) as file:
+        file.write(credentials_file(web[1], web[0].removeprefix("http://")))
+
+
+_COMMANDS: dict[str, tuple[Callable[[Site, Namespace], int | None], str]] = {
+    "start": (_start, "start whichever daemons are not running"),
+    "stop": (_stop, "stop every daemon; the data stays"),
+    "status": (_status, "list the daemons; exit 1 unless all are running"),
+    "logs": (_logs, "print the end of each daemon's log"),
+    "restart": (_restart, "stop one node and start it again"),
+    "add": (_change, "start one more worker, and list it in conf/workers"),
+    "remove": (_change, "move a worker's blocks away, stop it, and strike it from conf/workers"),
+    "reset": (_reset, "stop the cluster and delete all its data, after asking"),
+    "credentials": (_credentials, "write the file with which a client joins"),
+    "join": (_join, "become a client of the cluster that a credentials file describes"),
+    "token": (_token, "print the token for WebHDFS"),
+}

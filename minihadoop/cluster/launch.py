@@ -1,6 +1,6 @@
 """Forks daemons from one parent that has done their imports, which starts them in half the time.
 
-    python -m minihadoop.cluster.launch HOME NAME:SOCKET:PIPE ...
+    python -m minihadoop.cluster.launch HOME HOST NAME:SOCKET:PIPE ...
 
 Each daemon gets two descriptors from the starter: its listening socket, and a pipe on which to
 say that it is serving, or why it cannot.
@@ -20,7 +20,7 @@ from types import ModuleType
 import uvloop
 
 from minihadoop.cluster.slots import Slot
-from minihadoop.common import keys
+from minihadoop.common import keys, network
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.errors import MinihadoopError, describe
@@ -41,10 +41,10 @@ log = logging.getLogger("minihadoop")
 
 
 class _Launch:
-    def __init__(self, home: str, argument: str) -> None:
+    def __init__(self, home: Home, argument: str) -> None:
         name, listening, pipe = argument.split(":")
         self.home = home
-        self.slot = Slot(Home(home), name)
+        self.slot = Slot(home, name)
         self.listening = socket.socket(fileno=int(listening))
         self.starter = open(int(pipe), "wb", buffering=0)  # noqa: SIM115
         for held in (self.listening, self.starter):
@@ -64,7 +64,7 @@ class _Launch:
         with open(self.slot.log_file, "ab") as log_file:
             os.dup2(log_file.fileno(), 1)
             os.dup2(log_file.fileno(), 2)
-        set_title(self.slot.name, self.home)
+        set_title(self.slot.name, self.home.path)
         log.info("%s starting as process %d", self.slot.name, os.getpid())
         try:
             uvloop.new_event_loop().run_until_complete(self._serve(role))
@@ -77,7 +77,9 @@ class _Launch:
         return 0
 
     async def _serve(self, role: ModuleType) -> None:
-        conf = Config.load({keys.HOME.name: self.home, keys.NODE_NAME.name: self.slot.node})
+        own = {keys.HOME.name: self.home.path, keys.NODE_NAME.name: self.slot.node}
+        sent = self.home.site_settings()  # in a lab, that is all, whatever else lies on this host
+        conf = Config(sent | own) if sent else Config.load(own)
         # Daemons and their tasks know that a cluster exists, so they wait out a master's restart.
         conf = conf.updated({keys.CONNECT_PATIENCE.name: conf.get(keys.RETRY_PATIENCE.name)})
         os.chdir(self.slot.folder)
@@ -90,7 +92,7 @@ class _Launch:
             await serving
 
 
-def main(home: str, arguments: list[str]) -> None:
+def main(home: Home, arguments: list[str]) -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
@@ -99,7 +101,7 @@ def main(home: str, arguments: list[str]) -> None:
     while waiting:
         launch = waiting.pop(0)
         role = importlib.import_module(ROLES[launch.slot.role])
-        address = "{}:{}".format(*launch.listening.getsockname())
+        address = network.address_of(launch.listening)
         with launch.slot.claim(address):
             if (pid := os.fork()) == 0:
                 for other in waiting:
@@ -111,7 +113,7 @@ def main(home: str, arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1], sys.argv[2:])
+        main(Home(sys.argv[1], sys.argv[2]), sys.argv[3:])
     except OSError as error:
         sys.exit(describe(error))
     os._exit(0)

@@ -8,21 +8,19 @@ gets a stranger's process killed.
 import errno
 import fcntl
 import os
-import random
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from minihadoop.common import stored
+from minihadoop.common import keys, network, stored
+from minihadoop.common.config import Config
 from minihadoop.common.errors import MinihadoopError
 from minihadoop.common.home import Home
 
 DAEMON_FORMAT = stored.Format("daemon", 1)
-LOOPBACK = "127.0.0.1"
 _EXITING = 0x404  # the kernel's PF_EXITING and PF_SIGNALED
-_PORTS = range(20_000, 32_000)  # below the range that the kernel gives to outgoing connections
 
 
 class Slot:
@@ -32,7 +30,7 @@ class Slot:
         self.number = int(number or 0)
         self.folder = os.path.join(home.host_dir, name)
         self.log_file = os.path.join(home.log_dir, f"{name}.log")
-        self.node = f"{os.path.basename(home.host_dir)}/node{number}" if number else ""
+        self.node = f"{home.host}/node{number}" if number else ""
         self._lock_file = os.path.join(self.folder, "daemon.lock")
         self._record_file = os.path.join(self.folder, "daemon.json")
 
@@ -54,21 +52,23 @@ class Slot:
             pass
         return None
 
-    def listen(self, host: str = LOOPBACK, port: int = 0, *, may_move: bool) -> socket.socket:
-        """Bind `port` or the recorded one; failing that a free one, if the daemon `may_move`."""
+    def listen(self, conf: Config, host: str, port: int = 0, *, remedy: str) -> socket.socket:
+        """Bind `port`, or else the recorded one. If that is taken, `remedy` says what the user
+        can do about it; with none, the daemon moves to a free port."""
+        if self.role == "web":
+            host, port = conf[keys.WEB_ADDRESS]
+        allowed = conf[keys.PORTS]
         recorded = int(self.record().get("address", ":0").rpartition(":")[2])
-        ports = [port or recorded] * bool(port or recorded)
-        if not port and (may_move or not recorded):
-            ports += random.sample(_PORTS, 100)
-        for each in ports:
-            try:
-                return socket.create_server((host, each), backlog=1024)
-            except OSError as error:
-                if error.errno != errno.EADDRINUSE:
-                    raise
-        remedy = "choose another" if port else "stop the cluster and start it again on new ports"
+        first = port or (recorded if recorded in allowed else 0)
+        others = network.some_of(allowed) if not (port or (first and remedy)) else []
+        try:
+            return network.listen(host, [first] * bool(first) + others)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or others:
+                raise
+        remedy = "choose another" if port else remedy
         raise MinihadoopError(
-            f"another program has taken port {ports[0]} of the {self.name}; end it, or {remedy}"
+            f"another program has taken port {first} of the {self.name}; end it, or {remedy}"
         )
 
     @contextmanager

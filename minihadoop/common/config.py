@@ -56,15 +56,9 @@ class Config:
         """The configuration of this user's cluster, with `overrides` on top."""
         given = checked(overrides)
         home = Home(given.get(keys.HOME.name) or Home.default_path())
-        values: dict[str, str] = {}
-        folder = os.environ.get("MINIHADOOP_CONF_DIR")
-        if folder and not os.path.isdir(folder):
-            raise ConfigError(f"$MINIHADOOP_CONF_DIR names {folder}, which is not a folder")
-        for name in SITE_FILES:
-            path = os.path.join(folder or home.conf_dir, name)
-            if os.path.exists(path):
-                values |= read_site_file(path)
-        return cls(values | home.recorded_settings() | given | {keys.HOME.name: home.path})
+        return cls(
+            read_site_files(home) | home.recorded_settings() | given | {keys.HOME.name: home.path}
+        )
 
     def updated(self, overrides: Settings) -> "Config":
         """A copy with `overrides` on top."""
@@ -112,6 +106,15 @@ def _warn_unknown(name: str, origin: str) -> None:
     nearest = difflib.get_close_matches(name, keys.DECLARED, n=1)
     hint = f"; did you mean {nearest[0]}?" if nearest else ""
     print(f"warning: {origin}unknown configuration key {name}{hint}", file=sys.stderr)
+
+
+def read_site_files(home: Home) -> dict[str, str]:
+    values: dict[str, str] = {}
+    folder = home.find_conf_dir()
+    for name in SITE_FILES:
+        if os.path.exists(path := os.path.join(folder, name)):
+            values |= read_site_file(path)
+    return values
 
 
 def read_site_file(path: str) -> dict[str, str]:

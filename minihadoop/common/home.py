@@ -1,9 +1,11 @@
 """The layout of `$MINIHADOOP_HOME`. One home is one cluster.
 
-cluster.json            node count, master addresses and `-D` settings
+cluster.json            node count or hosts, master addresses and `-D` settings
 cluster.key             the secret that every daemon and client must hold
 nodes/HOST/NAME/        one daemon's state; per host, because lab homes are often shared
 nodes/HOST/logs/NAME.log
+nodes/HOST/site.json    in a lab, the configuration that was sent to this host
+installs/               what `--deploy` has installed
 """
 
 import fcntl
@@ -13,17 +15,21 @@ from contextlib import contextmanager
 from typing import Any
 
 from minihadoop.common import keys, stored
+from minihadoop.common.errors import ConfigError
 
-CLUSTER_FORMAT = stored.Format("cluster", 1)
+CLUSTER_FORMAT = stored.Format("cluster", 2, shared=True)  # 1 could only describe one machine
+SITE_FORMAT = stored.Format("site", 1)
 
 
 class Home:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, host: str = "") -> None:
+        self.host = host or os.uname().nodename
         self.path = os.path.abspath(os.path.expanduser(path))
         self.conf_dir = os.path.join(self.path, "conf")
         self.key_file = os.path.join(self.path, "cluster.key")
         self.cluster_file = os.path.join(self.path, "cluster.json")
-        self.host_dir = os.path.join(self.path, "nodes", os.uname().nodename)
+        self.host_dir = os.path.join(self.path, "nodes", self.host)
+        self.site_file = os.path.join(self.host_dir, "site.json")
         self.log_dir = os.path.join(self.host_dir, "logs")
 
     @staticmethod
@@ -36,16 +42,16 @@ class Home:
         os.makedirs(self.log_dir, exist_ok=True)
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
+    def exclusively(self, name: str = "control") -> Iterator[None]:
         """Only one command at a time starts, stops or formats this host's daemons."""
-        with open(os.path.join(self.host_dir, "control.lock"), "ab") as lock:
+        with open(os.path.join(self.host_dir, f"{name}.lock"), "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
     def has_dfs_state(self) -> bool:
         """Whether any daemon here has ever been part of a file system."""
-        folders = (os.path.join(self.host_dir, name) for name in os.listdir(self.host_dir))
-        return any(os.path.exists(os.path.join(folder, "VERSION")) for folder in folders)
+        names = os.listdir(self.host_dir) if os.path.isdir(self.host_dir) else []
+        return any(os.path.exists(os.path.join(self.host_dir, name, "VERSION")) for name in names)
 
     def read_cluster(self) -> dict[str, Any]:
         try:
@@ -55,3 +61,18 @@ class Home:
 
     def recorded_settings(self) -> dict[str, str]:
         return dict(self.read_cluster().get("settings", {}))
+
+    def site_settings(self) -> dict[str, str]:
+        try:
+            return dict(SITE_FORMAT.read_json(self.site_file)["settings"])
+        except FileNotFoundError:
+            return {}
+
+    def find_conf_dir(self) -> str:
+        """`$MINIHADOOP_CONF_DIR`; else the folder that a lab was started with; else our own."""
+        if folder := os.environ.get("MINIHADOOP_CONF_DIR"):
+            if not os.path.isdir(folder):
+                raise ConfigError(f"$MINIHADOOP_CONF_DIR names {folder}, which is not a folder")
+            return os.path.abspath(folder)
+        recorded: str = self.read_cluster().get("lab", {}).get("conf_dir", "")
+        return recorded if os.path.isdir(recorded) else self.conf_dir

@@ -52,6 +52,13 @@ def host_and_port(text: str) -> tuple[str, int]:
     return match[1], int(match[2])
 
 
+def port_range(text: str) -> range:
+    match = re.fullmatch(r"\s*([0-9]{1,5})\s*-\s*([0-9]{1,5})\s*", text)
+    if not match or not 0 < int(match[1]) <= int(match[2]) < 65536:
+        raise ValueError("expected a range of ports such as 20000-20099")
+    return range(int(match[1]), int(match[2]) + 1)
+
+
 def comparator(text: str) -> str:
     return one_of("", "KeyFieldBasedComparator")(text.rpartition(".")[2])
 
@@ -107,6 +114,12 @@ DEAD_AFTER = Key("minihadoop.node.timeout", duration(), "10s",
     "Silence after which a node or graph worker counts as dead.")
 WEB_ADDRESS = Key("dfs.namenode.http-address", host_and_port, "127.0.0.1:0",
     "Where WebHDFS listens; port 0 means any. It is plain HTTP, so think twice.", site=True)
+PORTS = Key("minihadoop.port.range", port_range, "20000-31999",
+    "Where daemons and graph workers listen. Keep it below the kernel's outgoing ports.")
+SSH_PYTHON = Key("minihadoop.ssh.python", str, "python3",
+    "The command or path of Python on other hosts.", site=True)
+SSH_TIMEOUT = Key("minihadoop.ssh.timeout", duration(), "10s",
+    "How long to wait for a host to accept an ssh connection.", site=True)
 
 # RPC
 CONNECT_PATIENCE = Key("ipc.client.connect.timeout", duration("ms"), "500ms",
@@ -189,6 +202,8 @@ REDUCE_SPECULATION = Key("mapreduce.reduce.speculative", flag, "true",
     "Start a second attempt of a straggling reduce task.")
 SPECULATION_DELAY = Key("mapreduce.job.speculative.minimum-runtime", duration("ms"), "5s",
     "How long an attempt runs before it can count as a straggler.")
+GANG = Key("mapreduce.job.gang", flag, "false",
+    "Start the reduce tasks all at once, and fail the job as soon as one is lost.")
 TRACKER_FAILURES = Key("mapreduce.job.maxtaskfailures.per.tracker", count(1), "3",
     "Failures on one node after which a job avoids it.")
 

@@ -12,6 +12,7 @@ from minihadoop.common.errors import FormatError
 class Format(NamedTuple):
     name: str
     version: int
+    shared: bool = False  # hosts with a common home may write it at once
 
     def header(self) -> bytes:
         """The first line of a binary file, such as `minihadoop edits 1`."""
@@ -37,7 +38,7 @@ class Format(NamedTuple):
 
     def write_json(self, path: str, **fields: object) -> None:
         document = {"format": self.name, "version": self.version, **fields}
-        with replacing(path) as file:
+        with replacing(path, shared=self.shared) as file:
             file.write(json.dumps(document, indent=2).encode() + b"\n")
 
     def _supported(self, version: int, path: str) -> int:
@@ -50,9 +51,12 @@ class Format(NamedTuple):
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[IO[bytes]]:
-    """Write aside, sync, rename: `path` holds the old content or all of the new. Owner-only."""
-    aside = f"{path}.tmp"
+def replacing(path: str, *, shared: bool = False) -> Iterator[IO[bytes]]:
+    """Write aside, sync, rename: `path` holds the old content or all of the new. Owner-only.
+
+    Say `shared` if several hosts may write it at once.
+    """
+    aside = f"{path}.{os.urandom(4).hex()}.tmp" if shared else f"{path}.tmp"
     try:
         with open(aside, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             yield file

@@ -5,6 +5,7 @@ import time
 
 from minihadoop.common.cli import CommandParser
 from minihadoop.common.config import Config
+from minihadoop.common.home import Home
 from minihadoop.common.progress import human_size
 from minihadoop.common.rpc.client import Channel
 from minihadoop.hdfs.client import DistributedFileSystem
@@ -35,10 +36,22 @@ def dfsadmin(argv: list[str]) -> int:
             channel.call(AdminProtocol.save_namespace)
         print("Save namespace successful")
     else:
-        for name in namenode.call(AdminProtocol.refresh_nodes):
+        removed = _send_tables()
+        for name in sorted(set(namenode.call(AdminProtocol.refresh_nodes)) - removed):
             print(f"warning: no DataNode is called {name}", file=sys.stderr)
         print("Refresh nodes successful")
     return 0
+
+
+def _send_tables() -> set[str]:
+    """In a lab, they are edited here and read on the master. Returns the hosts that have left."""
+    from minihadoop.cluster.control import site_of
+    from minihadoop.cluster.lab import Lab
+
+    if not isinstance(site := site_of(Home(Home.default_path())), Lab):
+        return set()
+    site.send_topology()
+    return {host.label for host in site.roster.removed}
 
 
 def balancer(argv: list[str]) -> int:

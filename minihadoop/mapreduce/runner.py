@@ -146,6 +146,13 @@ class Runner:
         splits = plan_splits(job, _as_inputs(inputs), conf, self._default_fs)
         refuse_existing(target)
         spec = describe_job(job, splits, target, conf, params or {}, args, [*self._files, *files])
+        if conf[keys.GANG]:
+            slots = sum(each.slots for each in self._backend.call(JobClientProtocol.trackers))
+            if spec.reducers > slots:
+                raise MinihadoopError(
+                    f"{spec.reducers} tasks must run at once, but there are only {slots} slots; "
+                    f"use fewer, or raise {keys.TASK_SLOTS.name} and restart the cluster"
+                )
         if job.total_order and spec.reducers > 1:
             spec = spec._replace(boundaries=self._find_boundaries(spec, splits, target))
         submission = Submission(spec, splits, [list(nodes) for nodes in reduce_nodes])

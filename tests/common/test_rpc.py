@@ -8,6 +8,7 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
+from minihadoop.common import network
 from minihadoop.common.errors import AccessDenied, ProtocolError, Unreachable, os_error
 from minihadoop.common.rpc import sockets, wire
 from minihadoop.common.rpc.auth import ClusterKey
@@ -30,7 +31,7 @@ class Example:
 
 @pytest.fixture(scope="module")
 def peer():
-    key, listening = ClusterKey.generate(), sockets.listen()
+    key, listening = ClusterKey.generate(), network.listen()
     address, loop = "{}:{}".format(*listening.getsockname()), asyncio.new_event_loop()
 
     async def serve():
@@ -70,7 +71,7 @@ def test_a_call_has_a_deadline(peer):
 
 
 def test_a_closed_port_fails_without_waiting_for_the_deadline(peer):
-    with sockets.listen() as probe:
+    with network.listen() as probe:
         address = "{}:{}".format(*probe.getsockname())
     with pytest.raises(Unreachable, match="not running"):
         call(peer._replace(address=address), Example.never, timeout=200)

@@ -83,7 +83,9 @@ class Ranking:
         self._job(jobs.ResolveLinks, [*known, *links], "edges")
         self._job(jobs.WriteGraph, [scratch / "edges"], "result/graph")
         graph, scores = scratch / "result/graph/graph", scratch / "scores/scores"
-        result = minigraph.run(PageScores, graph, scores, conf=self._runner.conf)
+        result = minigraph.run(
+            PageScores, graph, scores, conf=self._runner.conf, launcher="cluster"
+        )
         self._params["total"] = result.aggregates["total"]
         members = scratch.glob("groups/members-*")
         self._job(jobs.JoinScores, [Input(scores.parent, "lines", "scores"), *members], "joined")

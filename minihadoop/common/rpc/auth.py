@@ -4,7 +4,7 @@ CURVE alone admits any client that knows the server's *public* key. So servers a
 the one key pair, and ZeroMQ's authentication protocol (ZAP) admits only that identity.
 """
 
-import logging
+import hashlib
 import threading
 from typing import NamedTuple
 
@@ -13,11 +13,10 @@ from zmq.utils import z85
 
 from minihadoop.common import stored
 from minihadoop.common.errors import FormatError, Unreachable
+from minihadoop.common.rpc.complaints import Complaints
 
-KEY_FORMAT = stored.Format("key", 1)
+KEY_FORMAT = stored.Format("key", 1, shared=True)
 START_HINT = "start one with `minihadoop cluster start`"
-
-log = logging.getLogger(__name__)
 
 
 class ClusterKey(NamedTuple):
@@ -37,10 +36,19 @@ class ClusterKey(NamedTuple):
             fields = KEY_FORMAT.read_json(path)
         except FileNotFoundError:
             raise Unreachable(f"there is no cluster key at {path}; {START_HINT}") from None
+        return cls.of(fields, path)
+
+    @classmethod
+    def of(cls, fields: dict[str, object], path: str) -> "ClusterKey":
         halves = [fields.get(name) for name in cls._fields]
         if not all(isinstance(half, str) and len(half) == 40 for half in halves):
             raise FormatError(f"{path} does not hold a cluster key")
         return cls(*map(str, halves))
+
+    def derive(self, purpose: str) -> "ClusterKey":
+        """Another key, which every holder of this one can work out."""
+        secret = z85.encode(hashlib.sha256(f"{self.secret} {purpose}".encode()).digest())
+        return ClusterKey(zmq.curve_public(secret).decode(), secret.decode())
 
     def write(self, path: str) -> None:
         KEY_FORMAT.write_json(path, **self._asdict())
@@ -59,6 +67,7 @@ def start_gatekeeper(context: zmq.Context[zmq.Socket[bytes]]) -> None:
     """Answer the context's ZAP requests, on a thread so that a busy process still admits peers."""
     requests = context.socket(zmq.REP)
     requests.bind("inproc://zeromq.zap.01")
+    complaints = Complaints()
 
     def serve() -> None:
         while True:
@@ -66,7 +75,7 @@ def start_gatekeeper(context: zmq.Context[zmq.Socket[bytes]]) -> None:
             if mechanism == b"CURVE" and z85.encode(proof[0]) == domain:
                 verdict = [b"200", b"OK"]
             else:
-                log.warning("refused %s, which does not hold the cluster's key", address.decode())
+                complaints.log(f"refused {address.decode()}, which does not hold the cluster's key")
                 verdict = [b"400", b"wrong key"]
             requests.send_multipart([version, number, *verdict, b"", b""])
 

@@ -20,8 +20,10 @@ log = logging.getLogger(__name__)
 class Mailbox:
     """Receives records of the given `kinds`. Those of one sender arrive in order."""
 
-    def __init__(self, key: ClusterKey, kinds: Iterable[type], *, bulk: bool) -> None:
-        self._listener = sockets.Listener(zmq.PULL, sockets.listen(), key, bulk=bulk)
+    def __init__(
+        self, listening: plain.socket, key: ClusterKey, kinds: Iterable[type], *, bulk: bool
+    ) -> None:
+        self._listener = sockets.Listener(zmq.PULL, listening, key, bulk=bulk)
         self.address = self._listener.address
         self._kinds = {kind.__name__: kind for kind in kinds}
         self._poller = zmq.Poller()

@@ -13,7 +13,10 @@ from minihadoop.common.background import Background
 from minihadoop.common.errors import FormatError, MinihadoopError, ProtocolError
 from minihadoop.common.rpc import sockets, wire
 from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.complaints import Complaints
 from minihadoop.common.rpc.watch import Watch
+
+_STRANGER = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,9 @@ class Server:
         self._methods: dict[str, tuple[Any, Any]] = {}
         self._watches: dict[sockets.Socket, Watch] = {}
         self._calls = Background()
+        self._complaints = Complaints()
+        self._monitor = sockets.monitor(self._listener.sockets[0], _STRANGER)
+        self._watches[self._monitor] = Watch(self._monitor, self._note_stranger)
 
     def serve(self, protocol: type, implementation: object) -> None:
         """Answer calls to the public methods of `protocol`, and nothing else."""
@@ -42,14 +48,21 @@ class Server:
         self._calls.cancel()
         for watch in self._watches.values():
             watch.stop()
+        self._listener.sockets[0].monitor(None, 0)
+        self._monitor.close()
         self._listener.close()
+
+    def _note_stranger(self) -> None:
+        refused = sockets.next_event(self._monitor) == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+        reason = "has a wrong key, or none" if refused else "did not finish the handshake"
+        self._complaints.log(f"dropped a peer that {reason}")
 
     def _handle(self, router: sockets.Socket) -> None:
         caller, *frames = sockets.receive(router)
         try:
             request = wire.decode(frames)
         except ProtocolError as error:
-            log.warning("dropped a message: %s", error)
+            self._complaints.log(f"dropped a message: {error}")
             return
         reply = _Reply(self._watches[router], caller, request)
         try:
@@ -69,7 +82,7 @@ class Server:
         try:
             arguments = wire.signature(declared).arguments(request.body)
         except FormatError as error:
-            log.warning("refused a call of %s: %s", request.name, error)
+            self._complaints.log(f"refused a call of {request.name}: {error}")
             raise ProtocolError(f"bad arguments to {request.name}: {error}") from None
         return method(*arguments)
 

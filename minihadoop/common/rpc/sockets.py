@@ -1,6 +1,7 @@
 """ZeroMQ sockets, set up to fail fast and never to hang, and the private path within one host."""
 
 import functools
+import glob
 import hashlib
 import os
 import socket as plain
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import zmq
 
+from minihadoop.common import network
 from minihadoop.common.errors import AccessDenied, MinihadoopError, Unreachable
 from minihadoop.common.rpc import wire
 from minihadoop.common.rpc.auth import ClusterKey, start_gatekeeper
@@ -46,7 +48,8 @@ def new_socket(kind: int) -> Socket:
         socket = _context(os.getpid()).socket(kind)
     socket.linger = 0
     socket.sndhwm = socket.rcvhwm = 0  # a full queue would drop or block; senders count bytes
-    socket.maxmsgsize = wire.MAX_FRAME
+    socket.maxmsgsize = 2 * wire.MAX_FRAME  # past this ZeroMQ hangs up, and does not say why
+    socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 60  # forget peers that were cut off
     return socket
 
 
@@ -74,7 +77,7 @@ class Listener:
     def __init__(self, kind: int, listening: plain.socket, key: ClusterKey, *, bulk: bool) -> None:
         with _setup:
             _guard(os.getpid())
-        self.address = "{}:{}".format(*listening.getsockname())
+        self.address = network.address_of(listening)
         self.sockets = [new_socket(kind)]
         key.secure_server(self.sockets[0])
         listening.setblocking(False)
@@ -93,10 +96,6 @@ class Listener:
                 os.unlink(self._path)
 
 
-def listen(host: str = "127.0.0.1", port: int = 0) -> plain.socket:
-    return plain.create_server((host, port), backlog=1024)
-
-
 def local_path(address: str, key: ClusterKey) -> str | None:
     """Where the Unix socket for `address` lives, or None if there is no private place for it.
 
@@ -111,22 +110,27 @@ def local_path(address: str, key: ClusterKey) -> str | None:
         return None
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
         return None
-    return f"{folder}/{hashlib.sha256(f'{key.secret}{address}'.encode()).hexdigest()[:24]}"
+    owner = hashlib.sha256(f"{key.secret} sockets".encode()).hexdigest()[:16]
+    return f"{folder}/{owner}-{address}"
 
 
-def remove_local_socket(address: str, key: ClusterKey) -> None:
-    with suppress(OSError):
-        os.unlink(local_path(address, key) or "")
+def remove_local_sockets(key: ClusterKey, address: str = "*") -> None:
+    """For processes that were killed before they could remove their own."""
+    for path in glob.glob(local_path(address, key) or ""):
+        with suppress(OSError):
+            os.unlink(path)
 
 
-@functools.cache
-def _is_this_host(host: str) -> bool:
-    try:
-        with plain.socket() as probe:
-            probe.bind((host, 0))
-    except OSError:
-        return False
-    return True
+def monitor(socket: Socket, events: int) -> Socket:
+    """A socket on which those `events` of another arrive; read them with `next_event`."""
+    watcher, endpoint = new_socket(zmq.PAIR), f"inproc://monitor-{os.urandom(8).hex()}"
+    socket.monitor(endpoint, events)
+    watcher.connect(endpoint)
+    return watcher
+
+
+def next_event(watcher: Socket) -> int:
+    return int(struct.unpack_from("=H", receive(watcher)[0])[0])
 
 
 class Peer(NamedTuple):
@@ -141,7 +145,7 @@ class Peer(NamedTuple):
         return f"the {self.role} at {self.address}"
 
     def connect(self, socket: Socket) -> None:
-        near = self.bulk and _is_this_host(self.address.rpartition(":")[0])
+        near = self.bulk and network.is_this_host(self.address.rpartition(":")[0])
         path = local_path(self.address, self.key) if near else None
         if not (path and os.path.exists(path)):
             path = None
@@ -158,19 +162,24 @@ class Connection:
     ZeroMQ would reconnect in silence and deliver stale requests late. We drop the socket instead.
     """
 
-    def __init__(self, peer: Peer) -> None:
+    def __init__(self, peer: Peer, kind: int = zmq.DEALER, *, silence: float = 0) -> None:
+        """With `silence`, the connection also breaks if the peer's host is mute for that long."""
         self.peer = peer
-        self.socket = new_socket(zmq.DEALER)
-        self.monitor = new_socket(zmq.PAIR)
-        endpoint = f"inproc://monitor-{os.urandom(8).hex()}"
-        self.socket.monitor(endpoint, _LOST | _REFUSED)
-        self.monitor.connect(endpoint)
-        peer.connect(self.socket)
+        self.socket = new_socket(kind)
+        if silence:
+            self.socket.heartbeat_ivl = int(silence * 250)
+            self.socket.heartbeat_timeout = self.socket.connect_timeout = int(silence * 1000)
+        self.monitor = monitor(self.socket, _LOST | _REFUSED)
+        try:
+            peer.connect(self.socket)
+        except Unreachable:
+            self.close()
+            raise
 
     def failure(self) -> MinihadoopError | None:
         if not readable(self.monitor):
             return None
-        (event,) = struct.unpack_from("=H", receive(self.monitor)[0])
+        event = next_event(self.monitor)
         if event & _REFUSED:
             return AccessDenied(f"{self.peer} refused our key; it belongs to another cluster")
         if event == zmq.EVENT_DISCONNECTED:

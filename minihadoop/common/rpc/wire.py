@@ -61,6 +61,8 @@ def decode(frames: Sequence[Buffer]) -> Message:
             raise ValueError("a bulk frame is missing")
         return Bulk(frames[first] if end == first + 1 else b"".join(frames[first:end]))
 
+    if (size := max(map(len, frames))) > MAX_FRAME:
+        raise ProtocolError(f"a frame of {size} bytes exceeds the limit of {MAX_FRAME >> 20} MiB")
     try:
         version, *rest = msgpack.unpackb(
             frames[0], ext_hook=detach, strict_map_key=False, unicode_errors="surrogateescape"

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from minihadoop.common import keys
+from minihadoop.common import keys, tables
 from minihadoop.common.config import Config
 from minihadoop.common.errors import ConfigError
 from minihadoop.hdfs.protocol import Node
@@ -40,15 +40,11 @@ def _rows(conf: Config, key: keys.Key[str], form: str) -> list[list[str]]:
     path = os.path.join(conf[keys.HOME], os.path.expanduser(conf[key]))
     if conf[key] == key.default and not os.path.exists(path):
         return []
-    with open(path, "rb") as file:
-        data = file.read()
-    text = data.decode(
-        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-    )
-    rows = []
-    for number, line in enumerate(text.splitlines(), start=1):
-        if row := line.partition("#")[0].replace(",", " ").replace(";", " ").split():
-            if len(row) != len(form.split()):
-                raise ConfigError(f"{path}, line {number}: expected {form}, found {line!r:.60}")
-            rows.append(row)
-    return rows
+    rows = list(tables.rows(tables.read_text(path)))
+    if rows and rows[0][1][0].lower() in ("host", "hostname", "node", "name"):
+        del rows[0]
+    for number, row in rows:
+        if len(row) != len(form.split()):
+            found = " ".join(row)
+            raise ConfigError(f"{path}, line {number}: expected {form}, found {found!r:.60}")
+    return [row for _, row in rows]

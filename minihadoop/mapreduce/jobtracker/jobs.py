@@ -104,6 +104,7 @@ class Job:
         self.spec = spec
         self.submitted = submitted
         self.restarts = restarts
+        self.is_gang = conf[keys.GANG]
         self.timeout = conf[keys.TASK_TIMEOUT]
         self.speculation_delay = conf[keys.SPECULATION_DELAY]
         self.tracker_failure_limit = conf[keys.TRACKER_FAILURES]
@@ -113,7 +114,8 @@ class Job:
             for at in range(spec.reducers)
         ]
         self.maps = Stage(maps, conf[keys.MAP_ATTEMPTS], conf[keys.MAP_SPECULATION])
-        self.reduces = Stage(reduces, conf[keys.REDUCE_ATTEMPTS], conf[keys.REDUCE_SPECULATION])
+        speculative = conf[keys.REDUCE_SPECULATION] and not self.is_gang
+        self.reduces = Stage(reduces, conf[keys.REDUCE_ATTEMPTS], speculative)
         self.attempts: dict[str, Attempt] = {}
         self.running: set[Attempt] = set()
         self.outputs_on: dict[Tracker, set[Task]] = {}
@@ -132,6 +134,11 @@ class Job:
     @property
     def current_stage(self) -> Stage:
         return self.reduces if self.maps.is_complete else self.maps
+
+    @property
+    def slots_needed(self) -> int:
+        """Before any more of its tasks can start."""
+        return len(self.reduces.waiting) if self.is_gang and self.maps.is_complete else 1
 
     @property
     def last_stage(self) -> Stage:

@@ -30,6 +30,18 @@ def match(
     return next((pair for pair in candidates if _may_run(*pair, live)), None)
 
 
+def room(free: Mapping[str, Tracker]) -> int:
+    return sum(tracker.info.slots - len(tracker.running) for tracker in free.values())
+
+
+def room_in_time(trackers: Mapping[str, Tracker]) -> int:
+    """The slots that will come free by themselves. A gang's may be held for ever."""
+    return sum(
+        tracker.info.slots - sum(attempt.task.job.is_gang for attempt in tracker.running)
+        for tracker in trackers.values()
+    )
+
+
 def backup_for(
     attempt: Attempt, free: Mapping[str, Tracker], live: Collection[str]
 ) -> Tracker | None:

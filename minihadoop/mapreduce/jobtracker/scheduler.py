@@ -139,11 +139,21 @@ class Scheduler:
         """Fill free slots, each time from the job that has fewest: a fair share."""
         while self._free:
             for job in sorted(self.jobs.values(), key=lambda job: len(job.running)):
-                if pair := placement.match(job, self._free, self.trackers):
-                    self._launch(*pair)
+                if job.slots_needed > 1 and job.slots_needed > placement.room(self._free):
+                    if job.slots_needed <= placement.room_in_time(self.trackers):
+                        return  # keep the slots that come free, or the gang might never start
+                elif self._launch_next(job):
                     break
             else:
                 return
+
+    def _launch_next(self, job: Job) -> bool:
+        """One task, or a whole gang."""
+        launched = len(job.attempts)
+        for _ in range(job.slots_needed):
+            if pair := placement.match(job, self._free, self.trackers):
+                self._launch(*pair)
+        return len(job.attempts) > launched
 
     def _speculate(self, now: float) -> None:
         for attempt in list(self._running.values()):
@@ -205,7 +215,10 @@ class Scheduler:
         log.info("%s %s: %s", attempt.id, report.state.lower(), report.message)
         failed = report.state is AttemptState.FAILED
         job.count((counters.FAILED if failed else counters.KILLED).format(task.phase))
-        if failed:
+        if job.is_gang and task.phase is Phase.REDUCE and job.id in self.jobs:
+            error = f"its gang lost {attempt.id} on {attempt.tracker.name}\n{report.message}"
+            self._finish(job, JobState.FAILED, error)
+        elif failed:
             self._blame(attempt)
         elif report.lost_map:
             self._map_output_unavailable(job, report)
@@ -249,7 +262,8 @@ class Scheduler:
         for job in self.jobs.values():
             self._lose_outputs(job, tracker)
         for attempt in sorted(tracker.running, key=lambda attempt: attempt.id):
-            self._end(attempt, AttemptReport(attempt.id, AttemptState.KILLED, message=reason))
+            if attempt.id in self._running:  # or it has gone with the rest of its gang
+                self._end(attempt, AttemptReport(attempt.id, AttemptState.KILLED, message=reason))
 
     def _map_output_unavailable(self, job: Job, report: AttemptReport) -> None:
         source = job.attempts.get(report.lost_map)

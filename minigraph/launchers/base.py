@@ -1,0 +1,46 @@
+"""What the master's shell needs of a launcher."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from minigraph.engine.protocol import RunSpec
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.mailbox import Mailbox
+
+WORKER_MODULE = "minigraph.engine.worker_process"
+
+
+class Briefing(NamedTuple):
+    """What a new worker is told, over a private channel."""
+
+    spec: RunSpec
+    me: int
+    launch: int  # tells it from the worker that it replaces
+    key: ClusterKey
+    master: str
+    relay: str  # empty if it can open every file itself
+    code_folder: str = ""
+
+
+class Launcher(ABC):
+    key: ClusterKey  # for this run alone
+    address: str  # the one of this machine that the workers can reach
+    places = 1  # hosts or nodes, and so the workers for a graph that is not partitioned
+    is_remote = True
+    together = False  # whether losing one worker means replacing all
+
+    @abstractmethod
+    def start(self, briefings: list[Briefing], mailbox: Mailbox) -> None:
+        """Start these workers, after ending any that they replace."""
+
+    @abstractmethod
+    def losses(self) -> dict[int, str]:
+        """What has happened to each worker that has ended since the last call."""
+
+    def is_starting(self, worker: int) -> bool:
+        """Whether a worker that has not said hello has an excuse."""
+        return False
+
+    @abstractmethod
+    def close(self) -> None:
+        """End every worker."""

@@ -1,0 +1,105 @@
+"""Workers as a gang of tasks on the running cluster. The JobTracker decides where."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from minigraph.launchers.base import Briefing, Launcher
+from minigraph.launchers.worker_host import WorkerHost
+from minihadoop import Config, MinihadoopError
+from minihadoop.common import keys, network, schema
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.client import cluster_key
+from minihadoop.common.rpc.mailbox import Mailbox
+from minihadoop.mapreduce import Job, Runner, RunningJob
+
+_TICK = 0.02
+_FAREWELL = 2  # seconds for the tasks to notice that the master has finished
+
+
+class GraphWorkers(Job):
+    """Each reduce task looks after one worker, until the master goes away."""
+
+    speculative = False
+
+    def reduce_partition(self, groups: Iterator[object], /) -> None:
+        task = self.task
+        own = {key.name: task.conf[key] for key in (keys.HOME, keys.NODE_NAME, keys.NAMENODE)}
+        briefing = schema.unpack(Briefing, task.params["briefing"])._replace(
+            me=task.index, key=cluster_key(task.conf).derive(task.params["run"])
+        )
+        with closing(WorkerHost(briefing, own)) as host:
+            host.launch(briefing)
+            while not host.has_lost_master():
+                if host.losses():
+                    raise MinihadoopError(f"the process of worker {task.index + 1} died")
+                task.set_status(f"worker {task.index + 1}")
+                time.sleep(_TICK)
+
+
+class _Gang:
+    """One job, which a thread waits for."""
+
+    def __init__(self, job: RunningJob) -> None:
+        self.outcome = ""
+        self._job = job
+        self._waiter = threading.Thread(target=self._wait, daemon=True)
+        self._waiter.start()
+
+    def _wait(self) -> None:
+        try:
+            self._job.wait()
+            self.outcome = "the workers lost touch with the master"
+        except MinihadoopError as error:
+            self.outcome = str(error).rpartition("\n")[2]
+
+    def end(self, grace: float) -> None:
+        self._waiter.join(grace)
+        if not self.outcome:
+            with suppress(MinihadoopError):
+                self._job.kill()
+
+
+class ClusterLauncher(Launcher):
+    together = True
+
+    def __init__(self, conf: Config) -> None:
+        self._runner = Runner("cluster", conf)
+        self._run = os.urandom(8).hex()
+        self._scratch = self._runner.locate(f"/tmp/.minigraph-{self._run}")
+        self._gang: _Gang | None = None
+        self.places = max(1, len(self._runner.nodes()))
+        self.key = cluster_key(conf).derive(self._run)  # so that no job has to carry a secret
+        self.address = network.own_address_toward(conf[keys.JOBTRACKER])
+
+    def start(self, briefings: list[Briefing], mailbox: Mailbox) -> None:
+        if self._gang:
+            self._gang.end(0)
+        first = briefings[-1]._replace(key=ClusterKey("", ""))
+        name = f"minigraph: {first.spec.program.name}"
+        job = self._runner.submit(
+            GraphWorkers,
+            [],
+            self._scratch / str(first.launch),
+            reducers=first.spec.workers,
+            params={"briefing": schema.pack(first), "run": self._run},
+            settings={keys.GANG.name: True, keys.JOB_NAME.name: name, keys.LAZY_OUTPUT.name: True},
+        )
+        self._gang = _Gang(job)
+
+    def losses(self) -> dict[int, str]:
+        outcome = self._gang.outcome if self._gang else ""
+        return {0: f"or another was lost ({outcome})"} if outcome else {}
+
+    def is_starting(self, worker: int) -> bool:
+        """It may be waiting for slots. If anything is wrong, the JobTracker will say so."""
+        return True
+
+    def close(self) -> None:
+        if self._gang:
+            self._gang.end(_FAREWELL)
+            self._gang = None
+            with suppress(MinihadoopError, OSError):
+                self._scratch.delete(recursive=True)

@@ -1,0 +1,70 @@
+"""Workers as child processes of this one."""
+
+import select
+import socket
+import tempfile
+from contextlib import ExitStack, suppress
+
+from minigraph.launchers.base import WORKER_MODULE, Briefing, Launcher
+from minihadoop.common import network, pipe, programs, schema
+from minihadoop.common.forkserver import Child, ForkServer
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.mailbox import Mailbox
+from minihadoop.common.rpc.sockets import remove_local_sockets
+
+
+class LocalLauncher(Launcher):
+    is_remote = False
+
+    def __init__(self, key: ClusterKey | None = None) -> None:
+        self.key, self.address = key or ClusterKey.generate(), network.LOOPBACK
+        self._forks = ForkServer(WORKER_MODULE)
+        self._children: dict[int, Child] = {}
+        self._mailbox: Mailbox | None = None
+        self._code = ""
+        self._cleanup = ExitStack()
+
+    def start(self, briefings: list[Briefing], mailbox: Mailbox | None) -> None:
+        """The `mailbox` will wake up when a worker dies."""
+        self._mailbox = mailbox
+        for briefing in briefings:
+            self.end(briefing.me)
+            program = briefing.spec.program
+            if program.sources and not self._code:
+                folder = tempfile.TemporaryDirectory(prefix="minigraph-")
+                self._code = self._cleanup.enter_context(folder)
+                programs.write_files(program.sources, self._code)
+            spec = briefing.spec._replace(program=program._replace(sources={}))
+            message = schema.pack(briefing._replace(spec=spec, code_folder=self._code))
+            child = self._children[briefing.me] = self._forks.spawn()
+            with suppress(OSError):  # if it is dead already, `losses` will tell
+                child.connection.sendall(pipe.framed(message))
+            if mailbox:
+                mailbox.watch(child.connection)
+
+    def losses(self) -> dict[int, str]:
+        dead = [worker for worker, child in self._children.items() if _has_closed(child.connection)]
+        for worker in dead:
+            self.end(worker)
+        return dict.fromkeys(dead, "died")
+
+    def end(self, worker: int) -> None:
+        if child := self._children.pop(worker, None):
+            self._forks.kill(child)
+            if self._mailbox:
+                self._mailbox.watch(child.connection, watching=False)
+            child.connection.close()
+
+    def close(self) -> None:
+        for worker in list(self._children):
+            self.end(worker)
+        self._forks.close()
+        self._cleanup.close()
+        remove_local_sockets(self.key)
+
+
+def _has_closed(connection: socket.socket) -> bool:
+    """Workers never write to their pipe, so it is readable only at its end."""
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    return bool(poller.poll(0))

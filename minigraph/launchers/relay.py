@@ -1,0 +1,169 @@
+"""Lets workers on other hosts read the input and write the output that only the master can open."""
+
+import asyncio
+import errno
+import io
+import os
+import socket
+import threading
+from contextlib import suppress
+from typing import IO, Any, Protocol
+
+from minihadoop import Config, MinihadoopError
+from minihadoop.common import network
+from minihadoop.common.errors import os_error
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.client import Channel
+from minihadoop.common.rpc.server import Server
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.common.rpc.wire import Buffer, Bulk
+from minihadoop.fs import Path, Writer, locate
+
+_PIECE = 1 << 20
+_TIMEOUT = 120  # the master notices a lost worker long before
+
+
+class RelayProtocol(Protocol):
+    def read(self, uri: str, offset: int, length: int) -> Bulk: ...
+
+    def write(self, uri: str, data: Bulk, is_last: bool) -> None:
+        """Add to a new file. Calls are never repeated, since a failure rolls the run back."""
+
+
+class Relay:
+    """Serves the `inputs`, and the files in the run's own `folder`, and nothing else."""
+
+    def __init__(
+        self,
+        listening: socket.socket,
+        key: ClusterKey,
+        conf: Config,
+        inputs: set[str],
+        folder: Path,
+    ) -> None:
+        self.address = network.address_of(listening)
+        self._conf = conf
+        self._inputs = inputs
+        self._folder = folder
+        self._writers: dict[str, Writer] = {}
+        self._loop, self._done = asyncio.new_event_loop(), asyncio.Event()
+        serving = self._serve(listening, key)
+        self._thread = threading.Thread(target=self._loop.run_until_complete, args=(serving,))
+        self._thread.start()
+
+    async def read(self, uri: str, offset: int, length: int) -> Bulk:
+        def piece() -> bytes:
+            with (
+                locate(uri, self._conf) if uri in self._inputs else self._own(uri)
+            ).open() as file:
+                file.seek(offset)
+                return file.read(min(length, _PIECE))
+
+        return Bulk(await asyncio.to_thread(piece))
+
+    async def write(self, uri: str, data: Bulk, is_last: bool) -> None:
+        def store() -> None:
+            if uri not in self._writers:
+                self._writers[uri] = self._own(uri).create(parents=False)
+            self._writers[uri].write(data.data)
+            if is_last:
+                self._writers.pop(uri).close()
+
+        await asyncio.to_thread(store)
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._done.set)
+        self._thread.join()
+        self._loop.close()
+        for writer in list(self._writers.values()):
+            with suppress(MinihadoopError, OSError):
+                writer.abandon()
+
+    async def _serve(self, listening: socket.socket, key: ClusterKey) -> None:
+        with Server(listening, key) as server:
+            server.serve(RelayProtocol, self)
+            await self._done.wait()
+        await asyncio.sleep(0)  # for the calls that were cancelled
+
+    def _own(self, uri: str) -> Path:
+        if (path := locate(uri, self._conf)).parent.parent != self._folder:
+            raise os_error(errno.EACCES, uri)
+        return path
+
+
+class RelayedFile:
+    """A worker's stand-in for a `Path`."""
+
+    def __init__(self, relay: Peer, uri: str) -> None:
+        self._relay = relay
+        self._uri = uri
+
+    def __str__(self) -> str:
+        return self._uri
+
+    def open(self) -> IO[bytes]:
+        return io.BufferedReader(_Reader(self), _PIECE)
+
+    def create(self, *, parents: bool) -> Writer:
+        return _Writer(self)
+
+    def read(self, offset: int, length: int) -> Buffer:
+        with Channel(self._relay, _TIMEOUT) as channel:
+            return channel.call(RelayProtocol.read, self._uri, offset, length).data
+
+    def write(self, data: Buffer, *, is_last: bool) -> None:
+        with Channel(self._relay, _TIMEOUT) as channel:
+            channel.call(RelayProtocol.write, self._uri, Bulk(data), is_last)
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, file: RelayedFile) -> None:
+        self._file = file
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position}[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        piece = self._file.read(self._position, len(buffer))
+        buffer[: len(piece)] = piece
+        self._position += len(piece)
+        return len(piece)
+
+
+class _Writer(Writer):
+    def __init__(self, file: RelayedFile) -> None:
+        self._file = file
+        self._buffer = bytearray()
+        self._sent = 0
+
+    def write(self, data: Buffer, /) -> int:
+        before = self.tell()
+        self._buffer += data
+        if len(self._buffer) >= _PIECE:
+            self._send(is_last=False)
+        return self.tell() - before
+
+    def tell(self) -> int:
+        return self._sent + len(self._buffer)
+
+    def hsync(self) -> None:
+        raise MinihadoopError(f"{self._file} is durable only once it is closed")
+
+    def close(self) -> None:
+        self._send(is_last=True)
+
+    def abandon(self) -> None:
+        self._buffer.clear()
+
+    def _send(self, *, is_last: bool) -> None:
+        data, self._buffer = self._buffer, bytearray()
+        self._file.write(data, is_last=is_last)
+        self._sent += len(data)

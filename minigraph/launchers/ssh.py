@@ -1,0 +1,136 @@
+"""Workers on the hosts of a file. Those of a host that is lost move to the others."""
+
+import base64
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from minigraph.launchers.base import Briefing, Launcher
+from minihadoop import Config, MinihadoopError
+from minihadoop.cluster.ssh.hosts import Host
+from minihadoop.cluster.ssh.session import Session, on_each
+from minihadoop.common import keys, network, schema
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.mailbox import Mailbox
+
+_POLL = 0.05
+_FAREWELL = 3  # seconds for a host to end its workers and pass on their last output
+
+
+class _Link:
+    """One host's session, worked by a thread so that a host that stalls cannot stall the master."""
+
+    def __init__(self, session: Session, patience: float) -> None:
+        self.label, self.address = session.host.label, session.address
+        self.workers: set[int] = set()
+        self.starting: set[int] = set()
+        self.died: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self.failure = ""
+        self.requests: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()  # () hangs up
+        self.thread = threading.Thread(target=self._run, args=(session, patience), daemon=True)
+        self.thread.start()
+
+    def _run(self, session: Session, patience: float) -> None:
+        heard = time.monotonic()
+        try:
+            with session:
+                while time.monotonic() - heard < patience * (4 if self.starting else 1):
+                    while not self.requests.empty():
+                        request = self.requests.get()
+                        session.send(*request) if request else session.hang_up()
+                    if message := session.receive(_POLL):
+                        self._take(message)
+                        heard = time.monotonic()
+            self.failure = "it has fallen silent"
+        except MinihadoopError as error:
+            self.failure = str(error)
+
+    def _take(self, message: dict[str, Any]) -> None:
+        if "error" in message:
+            raise MinihadoopError(message["error"])
+        if "text" in message:
+            stream = sys.stdout if message["stream"] == 1 else sys.stderr
+            print(message["text"], end="", file=stream, flush=True)
+        self.starting.discard(message.get("started", -1))
+        for worker in message.get("died", ()):
+            self.died.put(worker)
+
+
+class SshLauncher(Launcher):
+    def __init__(
+        self,
+        hosts: list[Host],
+        conf: Config,
+        warn: Callable[[str], None],
+        *,
+        dfs_key: ClusterKey | None,
+        deploy: bool,
+    ) -> None:
+        self.key = ClusterKey.generate()
+        self.places = len(hosts)
+        self._hosts = hosts
+        self._conf = conf
+        self._warn = warn
+        self._dfs_key = dfs_key
+        self._deploy = deploy
+        self._links = self._connect()
+        outer = [link.address for link in self._links if not network.is_loopback(link.address)]
+        self.address = network.own_address_toward(outer[0]) if outer else network.LOOPBACK
+
+    def start(self, briefings: list[Briefing], mailbox: Mailbox) -> None:
+        for briefing in briefings:
+            for link in self._links:
+                if briefing.me in link.workers:
+                    link.workers.remove(briefing.me)
+                    link.starting.discard(briefing.me)
+                    link.requests.put(("end", briefing.me))
+            if all(link.failure for link in self._links):
+                self._links += self._connect()
+            link = min(self._links, key=lambda link: (bool(link.failure), len(link.workers)))
+            link.workers.add(briefing.me)
+            link.starting.add(briefing.me)
+            packed = base64.b64encode(schema.pack(briefing)).decode()
+            link.requests.put(("start", packed, self._dfs_key))
+
+    def losses(self) -> dict[int, str]:
+        lost = {}
+        for link in self._links:
+            while not link.died.empty():
+                if (worker := link.died.get()) in link.workers - link.starting:
+                    lost[worker] = f"died on {link.label}"
+            if link.failure:
+                lost |= dict.fromkeys(link.workers, f"was lost with {link.label} ({link.failure})")
+        return lost
+
+    def is_starting(self, worker: int) -> bool:
+        return any(worker in link.starting for link in self._links)
+
+    def close(self) -> None:
+        deadline = time.monotonic() + _FAREWELL
+        for link in self._links:
+            link.requests.put(())
+        for link in self._links:
+            link.thread.join(max(0, deadline - time.monotonic()))
+
+    def _connect(self) -> list[_Link]:
+        outcomes = dict(on_each(self._hosts, self._link_to))
+        links = [link for host in self._hosts if isinstance(link := outcomes[host], _Link)]
+        for host in self._hosts:
+            if not isinstance(outcomes[host], _Link):
+                self._warn(f"{host.label}: FAILED: {outcomes[host]}")
+        if not links:
+            raise MinihadoopError("none of the hosts can run a worker")
+        return links
+
+    def _link_to(self, host: Host) -> _Link:
+        session = Session(host, self._conf)
+        try:
+            session.enter("minigraph.launchers.ssh_agent", deploy=self._deploy)
+        except BaseException:
+            session.close()
+            raise
+        # Sooner than the master gives up on a worker, so that its successor goes elsewhere.
+        return _Link(session, 0.75 * self._conf[keys.DEAD_AFTER])

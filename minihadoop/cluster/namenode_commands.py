@@ -1,0 +1,60 @@
+"""`minihadoop namenode` and `secondarynamenode`: formatting, checkpoints and restoring."""
+
+from minihadoop.cluster import recovery
+from minihadoop.cluster.control import site_of
+from minihadoop.cluster.joined import Joined
+from minihadoop.cluster.lab import Lab
+from minihadoop.common.cli import CommandParser
+from minihadoop.common.errors import MinihadoopError, Unreachable
+from minihadoop.common.home import Home
+from minihadoop.common.rpc.auth import START_HINT
+from minihadoop.common.rpc.client import Channel
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.hdfs.protocol import SecondaryProtocol
+
+_SLOW_CALL = 600
+
+
+def namenode(argv: list[str]) -> int:
+    parser = CommandParser(
+        prog="minihadoop namenode", description="Replace the state of a NameNode that is stopped."
+    )
+    action = parser.add_mutually_exclusive_group(required=True).add_argument
+    action("-format", action="store_true", help="start a new, empty file system")
+    action("-importCheckpoint", action="store_true", help="restore the SecondaryNameNode's copy")
+    parser.add_argument(
+        "-force", action="store_true", help="even if there is data; it is set aside"
+    )
+    options, home = parser.parse_args(argv), Home(Home.default_path())
+    if isinstance(site := site_of(home), Joined):
+        raise MinihadoopError(f"{home.path} is only a client, and has no NameNode")
+    if isinstance(site, Lab):
+        copy = None if options.format else site.ask(site.roster.masters[-1], "read_checkpoint")
+        told = site.ask(site.roster.master, "replace_namenode", copy, options.force)
+    else:
+        copy = None if options.format else recovery.read_checkpoint(home)
+        told = recovery.replace_namenode(home, copy, force=options.force)
+    print("\n".join(told))
+    return 0
+
+
+def secondarynamenode(argv: list[str]) -> int:
+    parser = CommandParser(prog="minihadoop secondarynamenode")
+    parser.add_argument(
+        "-checkpoint",
+        nargs="?",
+        const="force",
+        choices=["force"],
+        required=True,
+        help="make one now",
+    )
+    parser.parse_args(argv)
+    site = site_of(Home(Home.default_path()))
+    running = [
+        each for each in site.survey().daemons if each.role == "secondarynamenode" and each.pid
+    ]
+    if not running:
+        raise Unreachable(f"no SecondaryNameNode is running; {START_HINT}")
+    with Channel(Peer("SecondaryNameNode", running[0].address, site.key()), _SLOW_CALL) as channel:
+        print(f"Checkpoint made as of edit {channel.call(SecondaryProtocol.checkpoint)}")
+    return 0

@@ -1,0 +1,44 @@
+"""Asks the masters whether the cluster is usable."""
+
+import time
+from collections.abc import Callable
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.rpc.client import Client
+
+
+def eventually(condition: Callable[[], bool], timeout: float) -> bool:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def namenode_client(conf: Config) -> Client:
+    return Client("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), conf)
+
+
+def serving(conf: Config) -> dict[tuple[str, str], str]:
+    """The address of each DataNode and TaskTracker that is in service, by role and node."""
+    from minihadoop.hdfs.protocol import ClientProtocol
+    from minihadoop.mapreduce.protocol import JobClientProtocol
+
+    report = namenode_client(conf).call(ClientProtocol.report)
+    trackers = Client("JobTracker", conf[keys.JOBTRACKER], conf).call(JobClientProtocol.trackers)
+    storing = [each.node for each in report.nodes if each.alive and not report.starting]
+    return {("datanode", node.name): node.address for node in storing} | {
+        ("tasktracker", tracker.name): tracker.address for tracker in trackers
+    }
+
+
+def wait_for_nodes(conf: Config, nodes: set[str]) -> set[str]:
+    """Returns those that have not joined both masters in time."""
+
+    def absent() -> set[str]:
+        found = serving(conf)
+        return {n for n in nodes if ("datanode", n) not in found or ("tasktracker", n) not in found}
+
+    return set() if eventually(lambda: not absent(), 3 * conf[keys.DEAD_AFTER]) else absent()

@@ -1,0 +1,106 @@
+"""Which hosts a lab has, and which daemons each of them runs."""
+
+import os
+from typing import NamedTuple
+
+from minihadoop.cluster.daemons import MASTERS, node_daemons
+from minihadoop.cluster.ssh.hosts import Host, read_hosts
+from minihadoop.common.errors import ConfigError, UsageError
+from minihadoop.common.home import Home
+
+
+class Roster(NamedTuple):
+    conf_dir: str
+    masters: list[Host]  # the second, if any, runs the SecondaryNameNode
+    workers: list[Host]
+    unlisted: list[Host] = []  # gone from the file, but never removed: they may hold blocks
+    removed: list[Host] = []
+    started: list[str] = []  # the labels of hosts on which daemons have ever run
+
+    @classmethod
+    def recorded(cls, home: Home) -> "Roster | None":
+        if (fields := home.read_cluster().get("lab")) is None:
+            return None
+        hosts = ([Host(*each) for each in fields[name]] for name in cls._fields[1:5])
+        return cls._make((fields["conf_dir"], *hosts, fields["started"]))
+
+    @classmethod
+    def listed(cls, home: Home) -> "Roster | None":
+        """What `masters` and `workers` say, unless they name no other machine than this one."""
+        folder = home.find_conf_dir()
+        paths = [os.path.join(folder, name) for name in ("masters", "workers")]
+        masters, workers = (read_hosts(path) if os.path.exists(path) else [] for path in paths)
+        if all(host.is_here for host in masters + workers):
+            return None
+        if len(masters) > 2:
+            raise ConfigError(f"{paths[0]} may list a master, and a SecondaryNameNode, but no more")
+        if not workers:
+            raise ConfigError(f"{paths[1]} lists no host; a cluster needs at least one worker")
+        return cls(folder, masters or [Host.here()], workers)
+
+    @property
+    def master(self) -> Host:
+        return self.masters[0]
+
+    def active(self) -> list[Host]:
+        """The master first, and each host once."""
+        return _distinct([*self.masters, *self.workers])
+
+    def members(self) -> list[Host]:
+        return _distinct([*self.active(), *self.unlisted])
+
+    def everyone(self) -> list[Host]:
+        return _distinct([*self.members(), *self.removed])
+
+    def daemons_of(self, host: Host) -> list[str]:
+        names = [*MASTERS, "web"] * (host.label == self.master.label)
+        names += ["secondarynamenode"] * (host.label == self.masters[-1].label)
+        return names + node_daemons(1) * (host.label in _labels(self.workers + self.unlisted))
+
+    def find(self, entry: str) -> Host:
+        label = Host.parse(entry.removesuffix("/node1")).label
+        for host in self.members():
+            if host.label == label:
+                return host
+        raise UsageError(f"the cluster has no host {entry}; `minihadoop cluster status` lists them")
+
+    def following(self, before: "Roster") -> "Roster":
+        """This roster, as the successor of one that has been in use."""
+        if self.master.label != before.master.label and before.master.label in before.started:
+            raise ConfigError(
+                f"the file system lives on {before.master.label}, so {self.master.label} cannot "
+                "be the master; list it in conf/masters again, or run `minihadoop cluster reset`"
+            )
+        used = [host for host in before.everyone() if host.label in before.started]
+        gone = [host for host in used if host.label not in _labels(self.workers)]
+        stored = _labels(before.workers + before.unlisted)
+        return self._replace(
+            unlisted=[host for host in gone if host.label in stored],
+            removed=[host for host in gone if host.label not in stored],
+            started=before.started,
+        )
+
+    def with_worker(self, host: Host) -> "Roster":
+        return self._replace(workers=[*_without(self.workers, host), host]).following(self)
+
+    def without_worker(self, host: Host) -> "Roster":
+        return self._replace(
+            workers=_without(self.workers, host),
+            unlisted=_without(self.unlisted, host),
+            removed=[*_without(self.removed, host), host],
+        )
+
+
+def _labels(hosts: list[Host]) -> set[str]:
+    return {host.label for host in hosts}
+
+
+def _without(hosts: list[Host], other: Host) -> list[Host]:
+    return [host for host in hosts if host.label != other.label]
+
+
+def _distinct(hosts: list[Host]) -> list[Host]:
+    first: dict[str, Host] = {}
+    for host in hosts:
+        first.setdefault(host.label, host)
+    return list(first.values())

@@ -1,0 +1,115 @@
+"""What `--deploy` sends: the project as it is here, and its dependencies built for the host."""
+
+import functools
+import hashlib
+import io
+import os
+import re
+import subprocess
+import sys
+import tarfile
+import tempfile
+import threading
+from collections.abc import Iterable
+from importlib import metadata
+
+from minihadoop.cluster.ssh.bootstrap import interpreter
+from minihadoop.common.build import our_files
+from minihadoop.common.errors import MinihadoopError
+
+_OLDEST_GLIBC = 17
+_building = threading.Lock()  # hosts ask at once, and all but the first find it made
+
+
+@functools.cache
+def _dependencies() -> dict[str, metadata.Distribution]:
+    """Everything installed that the project needs, directly or not."""
+    found, waiting = {}, [metadata.distribution("minihadoop")]
+    while waiting:
+        for requirement in waiting.pop().requires or ():
+            name = re.split(r"[^\w.-]", requirement)[0]
+            installed = next(iter(metadata.distributions(name=name)), None)
+            if installed and "extra" not in requirement.partition(";")[2] and name not in found:
+                found[name] = installed
+                waiting.append(installed)
+    return found
+
+
+def _pins() -> list[str]:
+    return sorted(f"{name}=={each.version}" for name, each in _dependencies().items())
+
+
+def libraries_name() -> str:
+    return "libraries-" + hashlib.sha256(" ".join(_pins()).encode()).hexdigest()[:8]
+
+
+def commands() -> dict[str, str]:
+    scripts = metadata.distribution("minihadoop").entry_points.select(group="console_scripts")
+    return {each.name: each.value for each in scripts}
+
+
+@functools.cache
+def project() -> bytes:
+    about = _files_of(metadata.distribution("minihadoop"))
+    wanted = (".dist-info/METADATA", ".dist-info/entry_points.txt")
+    return _archive([*our_files(), *(each for each in about if each[0].endswith(wanted))])
+
+
+def libraries(theirs: dict[str, str]) -> bytes:
+    """Our own copies if they fit the host's Python, and otherwise wheels that pip downloads."""
+    ours = interpreter()
+    same = all(ours[fact] == theirs[fact] for fact in ours.keys() - {"glibc"})
+    with _building:
+        if same and _minor(theirs["glibc"]) >= _minor(ours["glibc"]):
+            return _installed()
+        if theirs["system"] != "Linux" or not theirs["glibc"]:
+            raise MinihadoopError(
+                "only Linux with glibc can be deployed to; `pip install` it there"
+            )
+        outcome = _downloaded(theirs["python"], theirs["machine"], _minor(theirs["glibc"]))
+    if isinstance(outcome, str):
+        raise MinihadoopError(
+            f"its Python {theirs['python']} on {theirs['machine']} needs other libraries than "
+            f"ours, and pip could not get them: {outcome}"
+        )
+    return outcome
+
+
+@functools.cache
+def _installed() -> bytes:
+    return _archive(file for each in _dependencies().values() for file in _files_of(each))
+
+
+@functools.cache
+def _downloaded(python: str, machine: str, glibc: int) -> bytes | str:
+    """The archive, or why there is none."""
+    tags = ["manylinux2014", *(f"manylinux_2_{n}" for n in range(_OLDEST_GLIBC, glibc + 1))]
+    direct = [each for each in metadata.requires("minihadoop") or () if "extra" not in each]
+    with tempfile.TemporaryDirectory(prefix="minihadoop-deploy-") as folder:
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-input"]
+        command += ["--only-binary=:all:", f"--python-version={python}", f"--target={folder}"]
+        command += [*(f"--platform={tag}_{machine}" for tag in tags), *direct]
+        if (pip := subprocess.run(command, capture_output=True, text=True)).returncode:
+            return pip.stderr.strip().rpartition("\n")[2]
+        paths = [os.path.join(at, name) for at, _, names in os.walk(folder) for name in names]
+        return _archive((os.path.relpath(path, folder), path) for path in paths)
+
+
+def _files_of(distribution: metadata.Distribution) -> list[tuple[str, str]]:
+    return [
+        (str(file), str(file.locate()))
+        for file in distribution.files or ()
+        if {"..", "__pycache__", "tests"}.isdisjoint(file.parts)
+    ]
+
+
+def _archive(files: Iterable[tuple[str, str]]) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1, dereference=True) as tar:
+        for name, path in files:
+            tar.add(path, name)
+    return packed.getvalue()
+
+
+def _minor(version: str) -> int:
+    return int(version.split(".")[1]) if version else 0

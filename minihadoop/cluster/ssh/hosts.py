@@ -1,0 +1,89 @@
+"""Lists of hosts: `[user@]host[:port] [rack]` on each line, with `#` comments."""
+
+import os
+import re
+from typing import NamedTuple
+
+from minihadoop.common import stored, tables
+from minihadoop.common.errors import ConfigError
+
+MAX_HOSTS = 1000
+_ENTRY = re.compile(r"(?:(\w[\w.@\\-]{0,99})@)?(\w[\w.-]{0,199})(?::([0-9]{1,5}))?", re.ASCII)
+_RACK = re.compile(r"/?\w[\w./-]{0,99}")
+_TITLES = {"host", "hosts", "hostname", "hostnames", "workers", "masters"}
+
+
+class Host(NamedTuple):
+    name: str
+    user: str = ""
+    port: int = 0
+    rack: str = ""
+
+    @classmethod
+    def here(cls) -> "Host":
+        return cls(os.uname().nodename)
+
+    @classmethod
+    def parse(cls, entry: str, rack: str = "") -> "Host":
+        if not (match := _ENTRY.fullmatch(entry)) or not 0 < int(match[3] or 22) < 65536:
+            hint = "; IPv6 is not supported" if entry.count(":") > 1 else ""
+            raise ConfigError(f"expected [user@]host[:port], found {entry!r:.80}{hint}")
+        if rack and (not _RACK.fullmatch(rack) or re.fullmatch(r"[0-9]+(\.[0-9]+){3}", rack)):
+            raise ConfigError(f"{rack!r:.80} is not a rack; put each host on a line of its own")
+        name = cls.here().name if entry in ("localhost", "127.0.0.1") else match[2]
+        return cls(name, match[1] or "", int(match[3] or 0), rack and "/" + rack.lstrip("/"))
+
+    @property
+    def label(self) -> str:
+        """What the cluster calls it. Its own name will not do: cloned machines share one."""
+        return self.name if self.port in (0, 22) else f"{self.name}-{self.port}"
+
+    @property
+    def is_here(self) -> bool:
+        """Whether it is this machine, which needs no ssh."""
+        return self._replace(rack="") == self.here()
+
+    def __str__(self) -> str:
+        return f"{self.user}@" * bool(self.user) + self.name + f":{self.port}" * bool(self.port)
+
+
+def read_hosts(path: str) -> list[Host]:
+    """A host that is listed again counts once."""
+    rows = list(tables.rows(tables.read_text(path)))
+    if rows and rows[0][1][0].lower() in _TITLES:
+        del rows[0]
+    if len(rows) > MAX_HOSTS:
+        raise ConfigError(f"{path} lists more than the limit of {MAX_HOSTS} hosts")
+    stems = {_stem(fields[0].rpartition("@")[2]) for _, fields in rows}
+    hosts: dict[str, Host] = {}
+    for number, fields in rows:
+        try:
+            if len(fields) > 2 or (len(fields) == 2 and _stem(fields[1]) in stems - {""}):
+                raise ConfigError("expected one host, and perhaps a rack such as /rack1")
+            host = Host.parse(*fields)
+            if hosts.setdefault(host.label, host) != host:
+                raise ConfigError(f"{host.label} is already listed, with another user or rack")
+        except ConfigError as error:
+            raise ConfigError(f"{path}, line {number}: {error}") from None
+    return list(hosts.values())
+
+
+def _stem(name: str) -> str:
+    """`lab1 lab2` is two hosts on one line, which shows in their common stem."""
+    return re.split(r"[0-9.:]", name)[0]
+
+
+def relist(path: str, host: Host, *, listed: bool) -> None:
+    """Add a host's line to a file, or take it out. Other lines and comments stay."""
+    lines = tables.read_text(path).splitlines() if os.path.exists(path) else []
+    kept = [
+        line
+        for line in lines
+        if not (fields := tables.fields_of(line)) or Host.parse(fields[0]).label != host.label
+    ]
+    kept += [f"{host} {host.rack}".rstrip()] * listed
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with stored.replacing(os.path.realpath(path)) as file:
+        file.write("".join(f"{line}\n" for line in kept).encode())
+        if lines:
+            os.fchmod(file.fileno(), os.stat(path).st_mode)
