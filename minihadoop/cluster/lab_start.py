@@ -1,5 +1,6 @@
 """Starts a lab. Every host connects and deploys at once, then waits its turn behind the master."""
 
+import os
 import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -48,6 +49,8 @@ class LabStart:
                 started += [f"{host.label}/{name}" for name in outcome]
                 lab.report(host.label, f"started {', '.join(outcome)}" if outcome else "running")
         lab.save()
+        if not lab.roster.started:  # nothing has ever run, so this is not yet a lab's home
+            os.unlink(lab.home.cluster_file)
         if not self._master_is_up:
             raise MinihadoopError(f"no cluster without its master, {self._master.label}")
         nodes = {

@@ -7,6 +7,7 @@ say that it is serving, or why it cannot.
 """
 
 import asyncio
+import gc
 import importlib
 import logging
 import os
@@ -36,6 +37,7 @@ ROLES = {
     "secondarynamenode": "minihadoop.hdfs.secondary",
     "web": "minihadoop.web.daemon",
 }
+GC_THRESHOLD = 50_000  # at Python's 700, a master keeps walking all its blocks or tasks
 
 log = logging.getLogger("minihadoop")
 
@@ -96,6 +98,7 @@ def main(home: Home, arguments: list[str]) -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+    gc.set_threshold(GC_THRESHOLD)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     waiting = [_Launch(home, argument) for argument in arguments]
     while waiting:

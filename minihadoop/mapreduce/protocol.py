@@ -8,6 +8,8 @@ from minihadoop.common.programs import Program
 from minihadoop.common.rpc.wire import Bulk
 from minihadoop.mapreduce.counters import Counters
 
+MAX_REDUCERS = 10_000
+
 
 class JobFailed(ProgramError):
     """A job failed or was killed. It has left no output."""

@@ -15,12 +15,12 @@ from minihadoop.mapreduce.formats.readers import INPUT_FORMATS
 from minihadoop.mapreduce.formats.splits import MAX_SPLITS, input_files, split_file
 from minihadoop.mapreduce.formats.writers import OUTPUT_FORMATS
 from minihadoop.mapreduce.job import Job
-from minihadoop.mapreduce.protocol import JobSpec, Split
+from minihadoop.mapreduce.protocol import MAX_REDUCERS, JobSpec, Split
 
 Location = str | os.PathLike[str] | Path
 
 MAX_SHIPPED = 32 << 20
-MAX_REDUCERS = 10_000
+
 PRELOADABLE = ("numpy", "aiohttp", "lxml.etree")
 _LARGE_INPUT = 16 << 20
 

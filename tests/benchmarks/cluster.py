@@ -3,7 +3,7 @@ import time
 from minihadoop.cluster import Cluster
 from tests.benchmarks.measuring import MIB, medians, report, timed
 from tests.support import clusters
-from tests.support.commands import run
+from tests.support.commands import ROOT, run
 
 IDLE_SECONDS = 20
 
@@ -31,3 +31,21 @@ def bench_idle(folder):
         memory = sum(each.memory_full_info().pss for each in processes)
     report("MiB (PSS)", memory / MIB, at_most=300, details=f"{len(processes)} processes")
     report("% of a core", 100 * used / IDLE_SECONDS, at_most=2)
+
+
+def bench_twenty(folder):
+    text = (ROOT / "README.md").read_bytes() * 400
+    cluster = Cluster()
+    try:
+        start = timed(lambda: run("minihadoop", "cluster", "start", "--nodes", 20))
+        block_size = f"dfs.blocksize={len(text) // 40}"
+        run("minihadoop", "fs", "-D", block_size, "-put", "-", "/text", input=text, text=False)
+        count = "minihadoop", "run", "-Dmapreduce.job.reduces=20", "wordcount", "/text", "/counts"
+        job = timed(lambda: run(*count))
+        lines = run("minihadoop", "fs", "-cat", "/counts/part-*", text=False).stdout.splitlines()
+        assert sum(int(line.rpartition(b"\t")[2]) for line in lines) == len(text.split())
+        memory = sum(each.memory_full_info().pss for each in clusters.processes(cluster))
+    finally:
+        cluster.stop()
+    report("seconds until 20 nodes are usable", start, details=f"{memory / MIB:.0f} MiB (PSS)")
+    report("seconds for a word count of 40 maps and 20 reducers", job)

@@ -131,3 +131,33 @@ def test_the_secret_is_in_no_log_or_command_line(cluster):
     secret = cluster_key(cluster.conf).secret
     assert not any(secret in Path(each.log).read_text() for each in cluster.status())
     assert not clusters.titled(clusters.processes(cluster), secret)
+
+
+def test_one_node_restarts_and_a_reset_asks_first(own_cluster):
+    own_cluster.start(2)
+    locate("hdfs:///file").write_bytes(b"x")
+    before = own_cluster.status()
+    run("minihadoop", "cluster", "restart", "node2")
+    changed = {each.name for each in own_cluster.status() if each not in before}
+    assert changed == {"datanode-2", "tasktracker-2"}
+    logs = run("minihadoop", "cluster", "logs", "datanode-2").stdout
+    assert logs.count("==>") == 1 and logs.count("datanode-2 starting") == 2
+
+    assert "nothing was deleted" in refusal("minihadoop", "cluster", "reset", input="")
+    assert locate("hdfs:///file").exists()
+    run("minihadoop", "cluster", "reset", input="yes\n")
+    assert not own_cluster.is_running()
+    own_cluster.start(1)
+    assert not locate("hdfs:///file").exists()
+
+
+def test_a_client_joins_with_one_file(cluster, dfs, tmp_path):
+    (dfs / "file").write_bytes(b"hello")
+    run("minihadoop", "cluster", "credentials", file := tmp_path / "credentials")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert "of its own" in refusal("minihadoop", "cluster", "join", file)
+    client = {"env": os.environ | {"MINIHADOOP_HOME": str(tmp_path / "client")}}
+    assert "not a valid" in refusal("minihadoop", "cluster", "join", __file__, **client)
+    assert "3 nodes" in run("minihadoop", "cluster", "join", file, **client).stdout
+    assert run("minihadoop", "fs", "-cat", dfs / "file", **client).stdout == "hello"
+    assert "only a client" in refusal("minihadoop", "cluster", "stop", **client)

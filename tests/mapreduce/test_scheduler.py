@@ -210,3 +210,33 @@ def test_jobs_finish_and_count_each_task_once_under_any_schedule(seed):
             "SUCCEEDED",
             maps + reducers,
         )
+
+
+GANG = {"mapreduce.job.gang": "true"}
+
+
+def test_a_gang_waits_for_all_its_slots_and_nobody_takes_them_meanwhile():
+    world = World("abc")
+    world.submit("first", [""] * 5, reducers=0)
+    world.submit("gang", [], reducers=3, settings=GANG)
+    for running in (2, 1):
+        world.end(min(world.running))
+        assert len(world.running) == running
+    world.end(min(world.running))
+    assert sorted(world.where()) == [f"gang_r_00000{task}_0" for task in range(3)]
+
+
+def test_a_gang_that_cannot_fit_holds_nobody_up():
+    world = World("abc")
+    world.submit("one", [], reducers=2, settings=GANG)
+    world.submit("two", [], reducers=2, settings=GANG)
+    world.submit("small", [""], reducers=0)
+    assert sorted(name.partition("_")[0] for name in world.where()) == ["one", "one", "small"]
+
+
+def test_a_gang_fails_together():
+    world = World("ab", slots=2)
+    world.submit("gang", [], reducers=4, settings=GANG)
+    world.pass_time(12, silent="b")
+    assert "its gang lost" in world.outcomes["gang"].status.error
+    assert world.where(but="b") == {}

@@ -139,6 +139,26 @@ class Lab:
         command, options = self._on_desk(name, env, options)
         return commands.start(*command, *args, **options)
 
+    def script(self, name, *args, **options):
+        """One of sbin's, from a copy of the checkout in which everything is installed."""
+        if not (self.folder / "sbin").exists():
+            shutil.copytree(commands.ROOT / "sbin", self.folder / "sbin")
+            (self.folder / ".venv").mkdir()
+            (self.folder / ".venv/bin").symlink_to(commands.BIN)
+            for stamp in ("pyproject.toml", ".venv/installed-base.toml"):
+                shutil.copy(commands.ROOT / "pyproject.toml", self.folder / stamp)
+        return self.run(self.folder / "sbin" / name, *args, **options)
+
+    @contextmanager
+    def serving(self, folder):
+        """A web server on the desk. Yields its URL."""
+        options = ["-u", "-m", "http.server", "--bind", DESK, "--directory", folder, "8000"]
+        with self.start(sys.executable, *options, stderr=subprocess.DEVNULL) as server:
+            assert "Serving" in server.stdout.readline()
+            yield f"http://{DESK}:8000/"
+            for process in psutil.Process(server.pid).children():
+                process.kill()
+
     def cluster(self, *args, **options):
         return self.run("minihadoop", "cluster", *args, **options)
 

@@ -88,8 +88,12 @@ def _downloaded(python: str, machine: str, glibc: int) -> bytes | str:
     with tempfile.TemporaryDirectory(prefix="minihadoop-deploy-") as folder:
         command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-input"]
         command += ["--only-binary=:all:", f"--python-version={python}", f"--target={folder}"]
-        command += [*(f"--platform={tag}_{machine}" for tag in tags), *direct]
-        if (pip := subprocess.run(command, capture_output=True, text=True)).returncode:
+        command += [f"--platform={tag}_{machine}" for tag in tags]
+        for wanted in (_pins(), direct):  # our very versions, if that Python has them
+            pip = subprocess.run([*command, *wanted], capture_output=True, text=True)
+            if not pip.returncode:
+                break
+        else:
             return pip.stderr.strip().rpartition("\n")[2]
         paths = [os.path.join(at, name) for at, _, names in os.walk(folder) for name in names]
         return _archive((os.path.relpath(path, folder), path) for path in paths)

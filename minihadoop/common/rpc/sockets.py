@@ -152,7 +152,7 @@ class Peer(NamedTuple):
             self.key.secure_client(socket)
         try:
             socket.connect(f"ipc://{path}" if path else f"tcp://{self.address}")
-        except zmq.ZMQError:
+        except (zmq.ZMQError, UnicodeError):
             raise Unreachable(f"{self} is not a valid host:port") from None
 
 

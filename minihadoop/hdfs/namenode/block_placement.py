@@ -5,37 +5,43 @@ Two racks survive the loss of either, while the write crosses between racks only
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from minihadoop.hdfs.namenode.replica_map import DataNode
+from minihadoop.hdfs.namenode.replica_map import DataNode, ReplicaMap
 
 Eligible = Callable[[DataNode], bool]
 _RANDOM_TRIES = 16
 
 
 def choose_next(
-    nodes: Sequence[DataNode], chosen: Sequence[DataNode], eligible: Eligible, rng: random.Random
+    replicas: ReplicaMap, chosen: Sequence[DataNode], eligible: Eligible, rng: random.Random
 ) -> DataNode | None:
     """A node for one more replica of a block that is already on `chosen`."""
-    racks = {node.info.rack for node in chosen}
+    used, live, racks = {node.info.rack for node in chosen}, replicas.live, replicas.racks
 
     def free(node: DataNode) -> bool:
         return node not in chosen and eligible(node)
 
-    def well_placed(node: DataNode) -> bool:
-        if len(racks) == 1:
-            return node.info.rack not in racks and free(node)
-        return (len(chosen) != 2 or node.info.rack == chosen[1].info.rack) and free(node)
+    def elsewhere(node: DataNode) -> bool:
+        return node.info.rack not in used and free(node)
 
-    return _pick(nodes, well_placed, rng) or _pick(nodes, free, rng)
+    found = None
+    if len(used) == 1 and any(rack not in used for rack in racks):
+        others = (node for rack, nodes in racks.items() if rack not in used for node in nodes)
+        found = _sample(live, elsewhere, rng) or _scan(others, free, rng)
+    elif len(used) == 2 == len(chosen):
+        beside = racks.get(chosen[1].info.rack, [])
+        found = _sample(beside, free, rng) or _scan(beside, free, rng)
+    return found or _sample(live, free, rng) or _scan(live, free, rng)
 
 
-def _pick(nodes: Sequence[DataNode], wanted: Eligible, rng: random.Random) -> DataNode | None:
-    """A random wanted node. Sampling first keeps the cost flat in a large cluster."""
-    if len(nodes) > _RANDOM_TRIES:
-        for node in rng.choices(nodes, k=_RANDOM_TRIES):
-            if wanted(node):
-                return node
+def _sample(nodes: Sequence[DataNode], wanted: Eligible, rng: random.Random) -> DataNode | None:
+    """A few random tries, which keep the cost flat in a large cluster."""
+    tries = _RANDOM_TRIES if len(nodes) > _RANDOM_TRIES else 0
+    return next(filter(wanted, (rng.choice(nodes) for _ in range(tries))), None)
+
+
+def _scan(nodes: Iterable[DataNode], wanted: Eligible, rng: random.Random) -> DataNode | None:
     candidates = [node for node in nodes if wanted(node)]
     return rng.choice(candidates) if candidates else None
 

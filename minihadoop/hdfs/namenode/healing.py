@@ -98,13 +98,12 @@ class Healer:
         def available(node: DataNode) -> bool:
             return len(node.receiving) < COPIES_PER_NODE and fits(node)
 
-        live = self._replicas.live
         readable = block.holders or len(corrupt) > 1
         while readable and not block.being_written and len(chosen) < block.file.replication:
-            if target := block_placement.choose_next(live, chosen, available, self._rng):
+            if target := block_placement.choose_next(self._replicas, chosen, available, self._rng):
                 self._order_copy(block, target, now)
                 chosen.append(target)
-            elif block_placement.choose_next(live, chosen, fits, self._rng):
+            elif block_placement.choose_next(self._replicas, chosen, fits, self._rng):
                 return False
             else:
                 break

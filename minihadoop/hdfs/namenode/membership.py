@@ -149,7 +149,7 @@ class Membership:
         own = self.replicas.nodes.get(near)
         chosen = [own] if own and eligible(own) else []
         while len(chosen) < count and (
-            node := block_placement.choose_next(self.replicas.live, chosen, eligible, self._rng)
+            node := block_placement.choose_next(self.replicas, chosen, eligible, self._rng)
         ):
             chosen.append(node)
         return chosen
@@ -168,6 +168,7 @@ class Membership:
 
     def _place(self, node: DataNode) -> None:
         node.info = node.info._replace(rack=self._topology.rack_of(Node(*node.info[:2])))
+        self.replicas.racks_changed()
         if node.retiring != (retiring := self._topology.excludes(node.info)):
             node.retiring = retiring
             self.replicas.changed.update(dict.fromkeys(node.good))

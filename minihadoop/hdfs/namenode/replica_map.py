@@ -10,6 +10,7 @@ A node's replica of a block is in one of four conditions:
 
 import logging
 from collections.abc import Iterable
+from functools import cached_property
 
 from minihadoop.hdfs.namenode.inodes import Block
 from minihadoop.hdfs.namenode.namespace import Namespace
@@ -51,17 +52,30 @@ class ReplicaMap:
         self.unreported = {block.id for block in namespace.blocks.values() if block.length}
         self._namespace = namespace
 
+    @cached_property
+    def racks(self) -> dict[str, list[DataNode]]:
+        """The live nodes of each. Whoever moves a node calls `racks_changed`."""
+        racks: dict[str, list[DataNode]] = {}
+        for node in self.live:
+            racks.setdefault(node.info.rack, []).append(node)
+        return racks
+
+    def racks_changed(self) -> None:
+        vars(self).pop("racks", None)
+
     def register(self, info: Node, usage: Usage, report: bytes, now: float) -> DataNode:
         if (old := self.nodes.get(info.name)) and old.alive:
             self.remove(old)
         node = self.nodes[info.name] = DataNode(info, usage, now)
         self.live.append(node)
+        self.racks_changed()
         self.update(node, report)
         return node
 
     def remove(self, node: DataNode) -> None:
         node.alive = False
         self.live.remove(node)
+        self.racks_changed()
         for block_id in [*node.good, *node.bad, *node.receiving]:
             self._forget(node, block_id)
 

@@ -1,7 +1,8 @@
 """Which task should run where: near its data, away from where it failed, and beside stragglers."""
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections import OrderedDict
+from collections.abc import Collection, Iterable, Mapping
 
 from minihadoop.mapreduce.jobtracker.jobs import Attempt, Job, Task, Tracker
 
@@ -9,14 +10,14 @@ _LOOK_AT = 16  # trackers and tasks considered for one match, which keeps its co
 
 
 def match(
-    job: Job, free: Mapping[str, Tracker], live: Collection[str]
+    job: Job, free: OrderedDict[str, Tracker], live: Collection[str], *, thorough: bool
 ) -> tuple[Task, Tracker] | None:
     """A waiting task of `job`, and a tracker with a free slot for it."""
     stage = job.current_stage
     tasks = list(itertools.islice(stage.waiting, _LOOK_AT))
     if not tasks:
         return None
-    trackers = sorted(itertools.islice(free.values(), _LOOK_AT + len(job.blacklist)), key=_load)
+    trackers = sorted(_some_free(job, free, live, thorough=thorough), key=_load)
     near_first = sorted((free[node] for node in tasks[0].nodes if node in free), key=_load)
     candidates = itertools.chain(
         ((tasks[0], tracker) for tracker in near_first),
@@ -28,6 +29,20 @@ def match(
         itertools.product(tasks, trackers),
     )
     return next((pair for pair in candidates if _may_run(*pair, live)), None)
+
+
+def _some_free(
+    job: Job, free: OrderedDict[str, Tracker], live: Collection[str], *, thorough: bool
+) -> list[Tracker]:
+    """Trackers that the job avoids pile up among the free, so only a `thorough` look passes them
+    all. A quick one takes the two ends: those that have waited longest, and those just freed."""
+    found: Iterable[Tracker] = free.values()
+    if not thorough and len(free) > 2 * _LOOK_AT:
+        ends = free.values(), reversed(free.values())
+        found = (tracker for end in ends for tracker in itertools.islice(end, _LOOK_AT))
+    if job.blacklist and _leaves_others(job.blacklist, live):
+        found = (tracker for tracker in found if tracker.name not in job.blacklist)
+    return list(itertools.islice(found, _LOOK_AT))
 
 
 def room(free: Mapping[str, Tracker]) -> int:
@@ -67,12 +82,16 @@ def is_straggler(attempt: Attempt, now: float) -> bool:
 
 def _may_run(task: Task, tracker: Tracker, live: Collection[str]) -> bool:
     """Nodes with a bad record are avoided only while there is some other node."""
-    for avoided in (task.job.blacklist.union(task.failed_on), task.job.blacklist):
-        if tracker.name not in avoided:
-            return True
-        if sum(name in live for name in avoided) < len(live):
-            return False
-    return True
+    blacklist = task.job.blacklist
+    if tracker.name in blacklist:
+        return not _leaves_others(blacklist, live)
+    return tracker.name not in task.failed_on or not _leaves_others(blacklist, live, task.failed_on)
+
+
+def _leaves_others(avoided: set[str], live: Collection[str], also: Collection[str] = ()) -> bool:
+    if len(avoided) + len(also) < len(live):
+        return True
+    return any(name not in avoided and name not in also for name in live)
 
 
 def _load(tracker: Tracker) -> float:

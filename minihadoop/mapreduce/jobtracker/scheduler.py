@@ -130,28 +130,30 @@ class Scheduler:
             elif limit and now - attempt.last_active > limit and attempt.id in self._running:
                 reason = f"it made no progress for {limit:g} s (mapreduce.task.timeout)"
                 self._stop(attempt, AttemptState.FAILED, reason)
-        self._schedule()
+        self._schedule(thorough=True)
         self._speculate(now)
 
     # Starting attempts
 
-    def _schedule(self) -> None:
+    def _schedule(self, *, thorough: bool = False) -> None:
         """Fill free slots, each time from the job that has fewest: a fair share."""
         while self._free:
-            for job in sorted(self.jobs.values(), key=lambda job: len(job.running)):
+            for job in sorted(
+                self.jobs.values(), key=lambda job: (len(job.running), not job.is_gang)
+            ):
                 if job.slots_needed > 1 and job.slots_needed > placement.room(self._free):
                     if job.slots_needed <= placement.room_in_time(self.trackers):
                         return  # keep the slots that come free, or the gang might never start
-                elif self._launch_next(job):
+                elif self._launch_next(job, thorough=thorough or job.is_gang):
                     break
             else:
                 return
 
-    def _launch_next(self, job: Job) -> bool:
+    def _launch_next(self, job: Job, *, thorough: bool) -> bool:
         """One task, or a whole gang."""
         launched = len(job.attempts)
         for _ in range(job.slots_needed):
-            if pair := placement.match(job, self._free, self.trackers):
+            if pair := placement.match(job, self._free, self.trackers, thorough=thorough):
                 self._launch(*pair)
         return len(job.attempts) > launched
 

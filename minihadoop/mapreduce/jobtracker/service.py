@@ -24,6 +24,7 @@ from minihadoop.mapreduce.jobtracker.jobs import Job
 from minihadoop.mapreduce.jobtracker.scheduler import Finish, Kill, Launch, Scheduler
 from minihadoop.mapreduce.jobtracker.store import Accepted, JobStore
 from minihadoop.mapreduce.protocol import (
+    MAX_REDUCERS,
     AttemptRecord,
     AttemptReport,
     JobClientProtocol,
@@ -71,6 +72,8 @@ class JobTracker:
     async def submit(self, job: str, submission: Submission) -> None:
         if not re.fullmatch(r"job_\w{1,60}", job):
             raise ProtocolError(f"{job!r:.80} is not a job id")
+        if not 0 <= submission.spec.reducers <= MAX_REDUCERS:
+            raise ProtocolError(f"a job may have at most {MAX_REDUCERS} reducers")
         output = submission.spec.output
         async with self._admission:
             if job in self._unsettled or job in self._history:
