@@ -1,23 +1,27 @@
 """The `minisearch` command."""
 
 import argparse
+import json
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from minihadoop import CommandParser, MinihadoopError, UsageError, run_command
 from minihadoop.cluster import Cluster
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Runner
-from minisearch.crawler.resolving import BadUrl
-from minisearch.crawler.robots import MAX_SIZE, Robots
-from minisearch.crawler.seeds import read_seeds
-from minisearch.crawler.urls import host_of, is_loopback, normalise, origin_of
-from minisearch.store import ROOT, CrawlStore
+from minisearch import crawl_options
+from minisearch.crawler.seeds import as_url, read_seeds
+from minisearch.fetch.robots import MAX_SIZE, Robots
+from minisearch.resolving import BadUrl
+from minisearch.store import ROOT, CrawlStore, Manifest
+from minisearch.urls import host_of, is_loopback, normalise, origin_of, without_session
 
 DEMO_PAGES = 60  # of a real site, which at a second each takes a minute
 _MOST_PROBLEMS_SHOWN = 10
+_TO_FILES = ("warc", "graphlite", "sqlite")
 
 
 def _parser() -> CommandParser:
@@ -33,32 +37,23 @@ def _parser() -> CommandParser:
     run = commands.add_parser("run", help="crawl, rank, and print the top pages")
     crawl = commands.add_parser("crawl", help="start a crawl, or go on with one")
     rank = commands.add_parser("rank", help="rank a crawl, and print the top pages")
-    export = commands.add_parser("export", help="write out pages, links, WARC or GraphLite files")
+    export = commands.add_parser("export", help="write out pages, links, or files for other tools")
     demo = commands.add_parser("demo", help="`run` on a new crawl; of a sample web, with no SEED")
-    for each in (run, crawl, rank, export):
+    status = commands.add_parser("status", help="count a crawl's URLs by outcome and reason")
+    why = commands.add_parser("why", help="tell what has happened to one URL")
+    for each in (run, crawl, rank, export, status, why):
         each.add_argument("name", metavar="NAME")
     for each in (run, crawl, demo):
-        option = each.add_argument
-        option("seeds", metavar="SEED", nargs="*", help="a URL, or a file of URLs")
-        option(
-            "--delay",
-            type=at_least(0.0),
-            metavar="S",
-            help="between requests to a host (default: 1, or 0 on loopback)",
-        )
-        option("--depth", type=at_least(0), metavar="N", help="most links to follow from a seed")
-        option("--max-pages", type=at_least(1), metavar="N", help="most pages in the whole crawl")
-        option(
-            "--fetchers",
-            type=at_least(1),
-            default=16,
-            metavar="N",
-            help="concurrent requests of each reducer (default: 16)",
-        )
+        each.add_argument("seeds", metavar="SEED", nargs="*", help="a URL, or a file of URLs")
+        crawl_options.add_to(each)
+    status.add_argument("--json", action="store_true", help="one line for each outcome and reason")
+    why.add_argument("url", metavar="URL")
     for each in (run, rank, demo):
         each.add_argument("--top", type=at_least(0), default=10, metavar="N", help="pages to print")
-    export.add_argument("what", choices=("pages", "links", "warc", "graphlite"))
-    export.add_argument("destination", metavar="DEST", nargs="?", help="for warc and graphlite")
+    export.add_argument("what", choices=("pages", "links", *_TO_FILES))
+    export.add_argument(
+        "destination", metavar="DEST", nargs="?", help=f"for {', '.join(_TO_FILES)}"
+    )
     export.add_argument("--format", choices=("jsonl", "csv"), default="jsonl")
     robots = commands.add_parser("robots", help="say what a robots.txt file allows")
     robots.add_argument("file", metavar="FILE")
@@ -69,6 +64,8 @@ def _parser() -> CommandParser:
         (crawl, _run),
         (rank, _run),
         (export, _export),
+        (status, _status),
+        (why, _why),
         (demo, _demo),
         (robots, _robots),
     ):
@@ -84,20 +81,75 @@ def _opened(name: str) -> Iterator[tuple[Runner, CrawlStore]]:
 
 
 def _run(options: argparse.Namespace) -> int:
-    seeds, problems = read_seeds(getattr(options, "seeds", [])), list[str]()
+    if crawls := options.command != "rank":
+        seeds, given = read_seeds(options.seeds), crawl_options.given(options)
     with _opened(options.name) as (runner, store):
-        if options.command != "rank":
-            from minisearch.crawler.driver import Crawl, Limits
-
-            limits = Limits(options.delay, options.depth, options.max_pages, options.fetchers)
-            (crawl := Crawl(runner, store, limits)).run(seeds)
-            problems = [f"cannot crawl {url}: {why}" for url, why in crawl.problems.items()]
-            if not crawl.stored:
-                return _complain(problems or ["the seeds lead to no page"])
-            print(f"{store.name} holds {crawl.stored} pages", file=sys.stderr)
+        stored, problems = _crawl(runner, store, options, seeds, given) if crawls else (None, [])
+        if stored == 0:
+            return _complain(
+                problems or [f"the seeds lead to no page; see `minisearch status {store.name}`"]
+            )
         if options.command != "crawl":
             _rank(runner, store, options.top)
     return _complain(problems)
+
+
+def _crawl(
+    runner: Runner,
+    store: CrawlStore,
+    options: argparse.Namespace,
+    seeds: list[str],
+    given: dict[str, Any],
+) -> tuple[int, list[str]]:
+    """The pages that the crawl now holds, and what has gone wrong with seeds."""
+    from minisearch.crawler.driver import Crawl
+
+    before = store.manifest() if store.exists() or not seeds else Manifest([])
+    manifest = crawl_options.updated(before, seeds, given, has_rounds=bool(store.rounds()))
+    settings = crawl_options.settings_of(options, manifest.seeds, manifest.options)
+    store.save(manifest)
+    result = Crawl(runner, store, settings).run()
+    # A mistyped seed of an earlier command is not this one's failure.
+    earlier = set(before.seeds) - set(seeds) if seeds else set()
+    failed = {url: why for url, why in result.seed_problems.items() if url not in earlier}
+    named = set(map(origin_of, result.seed_problems))
+    left = [(host, why) for host, why in result.host_problems.items() if host not in named]
+    for host, why in left[:_MOST_PROBLEMS_SHOWN]:
+        print(f"warning: {host} is left for later: {_printable(why)}", file=sys.stderr)
+    if result.stored:
+        print(f"{store.name} holds {result.stored} pages", file=sys.stderr)
+    return result.stored, [f"cannot crawl {url}: {why}" for url, why in failed.items()]
+
+
+def _status(options: argparse.Namespace) -> None:
+    from minisearch.inspecting import Inspector
+
+    with _opened(options.name) as (_, store):
+        counts, rounds = Inspector(store).tally(), len(store.rounds())
+    if not options.json:
+        print(f"{store.name} knows {counts.total()} URLs after {rounds} round{'s' * (rounds != 1)}")
+    for (outcome, reason), count in counts.most_common():
+        if options.json:
+            print(json.dumps({"outcome": outcome, "reason": reason, "count": count}))
+        else:
+            print(f"{count:>9}  {outcome:<25} {_printable(reason)}".rstrip())
+
+
+def _why(options: argparse.Namespace) -> int:
+    from minisearch.inspecting import Inspector
+
+    try:
+        url = as_url(options.url)
+    except BadUrl as error:
+        raise UsageError(f"{options.url!r:.100} is not a URL: {error}") from None
+    with _opened(options.name) as (_, store):
+        inspector, plain = Inspector(store), without_session(url)
+        story = inspector.story(url) or (plain != url and inspector.story(plain))
+    if not story:
+        story = ["never seen: no fetched page has a link to it that may be followed"]
+        story += filter(None, [inspector.refusal(url)])
+    print(url, *map(_printable, story), sep="\n  ")
+    return 0
 
 
 def _complain(problems: list[str]) -> int:
@@ -141,7 +193,7 @@ def _demo(options: argparse.Namespace) -> int:
 def _export(options: argparse.Namespace) -> None:
     from minisearch import export
 
-    if (to_files := options.what in ("warc", "graphlite")) != bool(options.destination):
+    if (to_files := options.what in _TO_FILES) != bool(options.destination):
         rule = "needs DEST" if to_files else "prints its rows, and takes no DEST"
         raise UsageError(f"export {options.what} {rule}")
     with _opened(options.name) as (runner, store):
@@ -151,7 +203,7 @@ def _export(options: argparse.Namespace) -> None:
                 store, options.format
             )
             return
-        write = export.write_warc if options.what == "warc" else export.write_graphlite
+        write = getattr(export, f"write_{options.what}")
         for path in write(store, locate(options.destination, runner.conf)):
             print(str(path).removeprefix("file://"))
 

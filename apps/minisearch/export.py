@@ -4,22 +4,26 @@ import csv
 import errno
 import json
 import shutil
+import sqlite3
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import Any
 
 from minihadoop import MinihadoopError, UsageError
-from minihadoop.fs import Path
+from minihadoop.fs import Path, locate
 from minihadoop.mapreduce import read_records
 from minisearch.pagerank.driver import read_ranks
 from minisearch.store import CrawlStore
 
 PAGE_FIELDS = ("id", "url", "title", "keywords", "media", "comments", "content")
 RANK_FIELDS = ("rank", "duplicate_of")
+_SQL_TYPES = {"id": "INTEGER", "comments": "INTEGER", "rank": "REAL", "duplicate_of": "INTEGER"}
 
 
 def print_pages(store: CrawlStore, format: str) -> None:
-    _print(_page_rows(store), (*PAGE_FIELDS, *RANK_FIELDS), format)
+    _print(_page_rows(store), _page_columns(store), format)
 
 
 def print_links(store: CrawlStore, format: str) -> None:
@@ -35,6 +39,32 @@ def write_warc(store: CrawlStore, destination: Path) -> list[Path]:
     if not destination.name.endswith(".gz"):
         destination /= f"{store.name}.warc.gz"
     _concatenate(store.folder.glob("rounds/[0-9]*/*.warc.gz"), destination)
+    return [destination]
+
+
+def write_sqlite(store: CrawlStore, destination: Path) -> list[Path]:
+    """The tables `pages`, and once there is a ranking, `links`."""
+    if destination.is_dir():
+        destination /= f"{store.name}.sqlite"
+    _refuse_existing(destination)
+    names, ranking = _page_columns(store), store.ranking()
+    columns = ", ".join(f'"{name}" {_SQL_TYPES.get(name, "TEXT")}' for name in names)
+    with tempfile.TemporaryDirectory(prefix="minisearch-") as folder:
+        with closing(sqlite3.connect(path := f"{folder}/export")) as database, database:
+            database.execute(f"CREATE TABLE pages ({columns})")
+            database.execute('CREATE TABLE links ("from" INTEGER, "to" INTEGER)')
+            rows = ([_joined(value) for value in row] for row in _page_rows(store))
+            database.executemany(f"INSERT INTO pages VALUES ({', '.join('?' * len(names))})", rows)
+            links = read_records(ranking / "graph") if ranking else ()
+            database.executemany("INSERT INTO links VALUES (?, ?)", links)
+            for table, column in (
+                ("pages", "id"),
+                ("pages", "url"),
+                ("links", "from"),
+                ("links", "to"),
+            ):
+                database.execute(f'CREATE INDEX {table}_by_{column} ON {table} ("{column}")')
+        _concatenate([locate(path)], destination)
     return [destination]
 
 
@@ -65,9 +95,13 @@ def _ranking(store: CrawlStore) -> Path:
     return ranking
 
 
+def _page_columns(store: CrawlStore) -> tuple[str, ...]:
+    return (*PAGE_FIELDS, *RANK_FIELDS, *store.manifest().fields)
+
+
 def _page_rows(store: CrawlStore) -> Iterator[tuple[Any, ...]]:
     """Ranks are stored in the pages' own order, and cover a prefix of them."""
-    ranking, unranked = store.ranking(), 0
+    ranking, unranked, added = store.ranking(), 0, store.manifest().fields
     ranks = read_ranks(ranking) if ranking else iter(())
     for page in store.pages():
         ranked = next(ranks, None)
@@ -75,7 +109,8 @@ def _page_rows(store: CrawlStore) -> Iterator[tuple[Any, ...]]:
             raise MinihadoopError(f"{ranking} does not match the pages; delete it and rank again")
         unranked += ranked is None
         fields = (getattr(page, name) for name in PAGE_FIELDS)
-        yield *fields, *(ranked and getattr(ranked, name) for name in RANK_FIELDS)
+        ranks_of_page = (ranked and getattr(ranked, name) for name in RANK_FIELDS)
+        yield *fields, *ranks_of_page, *map(page.extra.get, added)
     if unranked:
         hint = f"run `minisearch rank {store.name}`"
         print(f"warning: {unranked} pages have no rank yet; {hint}", file=sys.stderr)
@@ -92,10 +127,18 @@ def _print(rows: Iterable[tuple[Any, ...]], names: tuple[str, ...], format: str)
             out.write(json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) + "\n")
 
 
+def _joined(value: Any) -> Any:
+    return ", ".join(value) if isinstance(value, list) else value
+
+
 def _cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = ", ".join(value) if isinstance(value, list) else value
-    return f"'{text}" if isinstance(text, str) and text.startswith(tuple("=+-@\t\r")) else text
+    text = _joined(value)
+    return (
+        f"'{text}"
+        if isinstance(text, str) and text.startswith(tuple("=+-@\t\r\uff1d\uff0b\uff0d\uff20"))
+        else text
+    )
 
 
 def _concatenate(parts: list[Path], destination: Path) -> None:

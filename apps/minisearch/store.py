@@ -1,26 +1,31 @@
-"""A crawl's folder in the DFS, `/crawls/NAME`. Rounds and rankings appear whole, and never change.
+"""A crawl's folder in the DFS, `/crawls/NAME`. Rounds and rankings appear whole.
 
-crawl.json               the format version, and the seeds
+crawl.json               the format version, the seeds, and the options that are remembered
 rounds/00001/            one MapReduce job's output:
-    part-r-*               the frontier that it left: `URL TAB depth TAB priority`
     pages-r-*              records of each page's fields and links
     pages-r-*.warc.gz      the responses as they arrived
     redirects-r-*          records of (URL, target)
-    state-NN               what it learned about the hosts of shard NN
+    frontier-r-*           links for the next round: URL, depth, priority, hops and source
+    dropped-r-*            in the same form, links that were outside the scope
+    state-NN, snapshot-NN  what it learned about the hosts of shard NN
     report-r-*             totals for the driver
+_round-00002/            the seeds and notes of the round that is under way
 ranking/00001/           the ranking of everything up to that round
+
+Format 1 opens as it is. Its `part-r-*` are read as `frontier-r-*`, and it has no options.
 """
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
 
 from minihadoop import FormatError, MinihadoopError, UsageError
 from minihadoop.fs import Path
 from minihadoop.mapreduce import read_records
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROOT = "/crawls"
 
 
@@ -40,6 +45,13 @@ class Page(NamedTuple):
     comments: int | None
     content: str
     links: list[str]
+    extra: dict[str, str] = {}  # the fields that the user's rules add
+
+
+class Manifest(NamedTuple):
+    seeds: list[str]
+    options: dict[str, Any] = {}
+    fields: list[str] = []  # every name that a page's `extra` may have
 
 
 class CrawlStore:
@@ -54,6 +66,9 @@ class CrawlStore:
         return self._manifest.exists()
 
     def seeds(self) -> list[str]:
+        return self.manifest().seeds
+
+    def manifest(self) -> Manifest:
         if not self.exists():
             raise MinihadoopError(
                 f"there is no crawl called {self.name}; start one with "
@@ -69,10 +84,10 @@ class CrawlStore:
                 f"{self.name} is in crawl format {version}, but this minisearch reads only up to "
                 f"{FORMAT_VERSION}; upgrade minihadoop"
             )
-        return seeds
+        return Manifest(seeds, manifest.get("options", {}), manifest.get("fields", []))
 
-    def save_seeds(self, seeds: list[str]) -> None:
-        manifest = {"format": "crawl", "version": FORMAT_VERSION, "seeds": seeds}
+    def save(self, changed: Manifest) -> None:
+        manifest = {"format": "crawl", "version": FORMAT_VERSION, **changed._asdict()}
         self._manifest.write_bytes(json.dumps(manifest, indent=2).encode(), overwrite=True)
 
     def rounds(self) -> list[Path]:
@@ -85,6 +100,23 @@ class CrawlStore:
         """One kind of output, from every round, in the order of storage."""
         return self.folder.glob(f"rounds/[0-9]*/{name}-r-?????")
 
+    def passed_on(self, number: int) -> list[Path]:
+        """The links that a round has left for the next."""
+        return self.round_folder(number).glob("{frontier,part}-r-*")
+
+    def state_files(self, number: int | None = None) -> list[Path]:
+        """Of one round or of all, the oldest first."""
+        rounds = "[0-9]*" if number is None else self.round_folder(number).name
+        return sorted(self.folder.glob(f"rounds/{rounds}/s[tn]*-[0-9][0-9]"), key=str)
+
+    @contextmanager
+    def open_response(self, place: str) -> Iterator[IO[bytes]]:
+        """The WARC file that holds it, at the start of its record."""
+        number, partition, offset = map(int, place.split())
+        with (self.round_folder(number) / warc_name(partition)).open() as file:
+            file.seek(offset)
+            yield file
+
     def pages(self) -> Iterator[Page]:
         for file in self.files("pages"):
             yield from (page_of(fields) for _, fields in read_records(file))
@@ -95,4 +127,8 @@ class CrawlStore:
 
 
 def page_of(fields: dict[str, Any]) -> Page:
-    return Page(*(fields[name] for name in Page._fields))
+    return Page(**fields)
+
+
+def warc_name(partition: int) -> str:
+    return f"pages-r-{partition:05}.warc.gz"

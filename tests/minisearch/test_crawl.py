@@ -134,7 +134,7 @@ def test_one_reducer_keeps_sixteen_requests_in_flight(name):
 def test_a_failing_robots_file_is_not_permission_and_is_asked_again_later(name):
     with serving({"/": page("Home"), "/robots.txt": Reply(status=503)}) as site:
         assert "robots.txt answers HTTP 503" in refusal("minisearch", "run", name, site.url)
-        assert site.paths() == ["/robots.txt"]
+        assert site.paths() == ["/robots.txt"] * 3
         del site.pages["/robots.txt"]
         assert "Home" in run("minisearch", "run", name).stdout
 

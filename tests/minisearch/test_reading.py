@@ -1,9 +1,9 @@
 """Seed files and pages, as people write them."""
 
 import pytest
+from minisearch.crawler.parsing import parse
 
 from minihadoop import FormatError
-from minisearch.crawler.parsing import parse
 from minisearch.crawler.seeds import read_seeds
 
 SEEDS = ["https://a.test/", "http://localhost:8000/x?p=1,2"]

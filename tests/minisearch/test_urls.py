@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minisearch.crawler.resolving import BadUrl, resolve
-from minisearch.crawler.robots import Robots
-from minisearch.crawler.urls import SHARDS, normalise, origin_of, page_id, place_shards
+from minisearch.fetch.robots import Robots
+from minisearch.resolving import BadUrl, resolve
+from minisearch.urls import SHARDS, normalise, origin_of, page_id, place_shards
 from tests.support.outside import shared_cases
 
 BASE = resolve("http://example.test/dir/page?old")

@@ -1,15 +1,11 @@
 """Stores one reducer's pages: the response in a WARC file, and the fields as a record."""
 
-import hashlib
-import time
-
 from minihadoop.fs import Writer
 from minihadoop.mapreduce import Task
 from minisearch.crawler import warc
-from minisearch.crawler.fetching import Response
-from minisearch.crawler.parsing import parse
-from minisearch.crawler.urls import page_id
-from minisearch.store import Page
+from minisearch.crawler.reading import Capture
+from minisearch.store import Page, warc_name
+from minisearch.urls import page_id
 
 
 class Archive:
@@ -19,21 +15,20 @@ class Archive:
         self._round = round_number
         self._warc: Writer | None = None
 
-    def store(self, url: str, depth: int, response: Response) -> Page:
-        content, now = response.content(), time.time()
-        document = parse(url, content, response.charset)
+    def store(self, url: str, depth: int, capture: Capture) -> str:
+        """Returns the place at which `CrawlStore.open_response` will find it."""
         if self._warc is None:
-            self._warc = self._task.create_file(f"pages-r-{self._task.index:05}.warc.gz")
+            self._warc = self._task.create_file(warc_name(self._task.index))
             self._warc.write(warc.info_record())
-        serial, digest = (
-            (self._round, self._task.index, self.stored),
-            hashlib.sha256(content).digest(),
+        serial, offset = (self._round, self._task.index, self.stored), self._warc.tell()
+        fields = capture.document[:-1]  # all but noindex
+        page = Page(
+            page_id(url), url, serial, depth, capture.fetched, capture.digest, offset, *fields
         )
-        page = Page(page_id(url), url, serial, depth, now, digest, self._warc.tell(), *document)
-        self._warc.write(warc.response_record(url, now, response))
+        self._warc.write(capture.record)
         self._task.write("pages", url, page._asdict())
         self.stored += 1
-        return page
+        return f"{self._round} {self._task.index} {offset}"
 
     def redirect(self, url: str, target: str) -> None:
         self._task.write("redirects", url, target)

@@ -4,145 +4,147 @@ import os
 import sys
 import time
 from collections import Counter
-from typing import NamedTuple
 
-from minihadoop import ProgressLine
+import aiohttp  # noqa: F401  # what a driver has imported, TaskTrackers load once for all its tasks
+import lxml.etree  # noqa: F401
+
 from minihadoop.fs import Path
-from minihadoop.mapreduce import JobStatus, Runner, read_records
-from minisearch.crawler.frontier import Report, RoundPlan
+from minihadoop.mapreduce import Input, Runner, read_records
+from minisearch.crawler import state_files
+from minisearch.crawler.agenda import ROUND_SECONDS, Agenda
+from minisearch.crawler.notes import Notes
+from minisearch.crawler.plan import Report, RoundPlan, Settings, digest_of
 from minisearch.crawler.round import CrawlRound
-from minisearch.crawler.session import COUNTERS
-from minisearch.crawler.state import Outcome
-from minisearch.crawler.urls import host_of, origin_of, place_shards, shard_of
+from minisearch.crawler.scope import Scope
+from minisearch.crawler.watching import Watcher
 from minisearch.store import CrawlStore
-
-ROUND_SECONDS = 30  # the most work that an interruption can lose
-
-
-class Limits(NamedTuple):
-    delay: float | None = None
-    depth: int | None = None
-    max_pages: int | None = None
-    fetchers: int = 16
+from minisearch.urls import SHARDS, host_of, place_shards, shard_of
 
 
 class Crawl:
-    def __init__(self, runner: Runner, store: CrawlStore, limits: Limits) -> None:
-        self.stored = 0
-        self.problems: dict[str, str] = {}  # seeds that gave no page, and why
+    def __init__(self, runner: Runner, store: CrawlStore, settings: Settings) -> None:
         self._runner = runner
         self._store = store
-        self._limits = limits
+        self._settings = settings
+        self._watcher = Watcher()
 
-    def run(self, new_seeds: list[str]) -> None:
-        store = self._store
-        known = store.seeds() if store.exists() or not new_seeds else []
-        self._seeds = list(dict.fromkeys(known + new_seeds))
-        if self._seeds != known:
-            store.save_seeds(self._seeds)
-        self.stored = sum(report.stored for report in _reports(store.files("report")))
-        last = store.rounds()[-1:]
-        waiting = _waiting(_reports(last[0].glob("report-r-*"))) if last else {}
-        seed_file = store.folder / f"_seeds-{os.urandom(4).hex()}"
-        seed_file.write_bytes("".join(f"{seed}\n" for seed in self._seeds).encode())
-        try:
-            self._rounds(seed_file, waiting | {shard_of(host_of(seed)): 0 for seed in self._seeds})
-        finally:
-            seed_file.delete()
-        if new_seeds:  # a mistyped seed of an earlier command is not this one's failure
-            for seed in set(known) - set(new_seeds):
-                self.problems.pop(seed, None)
+    def run(self) -> Agenda:
+        started, has_said = time.time(), False
+        while True:
+            try:
+                return self._rounds(started)
+            except FileExistsError:  # the round of a command that was killed, or is still running
+                if not has_said:
+                    print("Another command has a round under way; ending it", file=sys.stderr)
+                has_said = True
+                self._notes(len(self._store.rounds()) + 1).ask_to_stop()
+                time.sleep(0.25)
 
-    def _rounds(self, seed_file: Path, waiting: dict[int, int]) -> None:
-        """`waiting` has the least depth of the frontier's URLs in each shard."""
-        is_first, put_off = True, dict[str, str]()
-        first_round = len(self._store.rounds()) + 1
-        while plan := self._plan(waiting, first_round):
-            earlier = self._store.rounds()[-1:]
-            inputs = [seed_file] * is_first + [
-                part for each in earlier for part in each.glob("part-*")
-            ]
-            reports = self._run_round(plan, inputs)
-            self.stored += sum(report.stored for report in reports)
-            for report in reports:
-                self.problems |= report.seed_problems
-            put_off = {k: v for report in reports for k, v in report.host_problems.items()}
-            waiting, is_first = _waiting(reports), False
-            if not any(report.outcomes for report in reports):
-                wake = min((report.wake for report in reports if report.wake), default=0)
-                if (pause := wake - time.time()) > 0:
-                    print(f"Waiting {pause:.0f} s, as a host's delay asks", file=sys.stderr)
-                    time.sleep(pause)
-        for origin, reason in put_off.items():
-            seeds = [seed for seed in self._seeds if origin_of(seed) == origin]
-            self.problems |= dict.fromkeys(seeds, reason)
-            if not seeds:
-                print(f"warning: {origin} is left for later: {reason}", file=sys.stderr)
-
-    def _plan(self, waiting: dict[int, int], first_round: int) -> RoundPlan | None:
-        limits, max_depth = self._limits, None
-        if limits.depth is not None:
-            # One level at a time, so that every page is first met by a shortest path.
-            max_depth = min([limits.depth, *waiting.values()])
-            waiting = {shard: depth for shard, depth in waiting.items() if depth <= max_depth}
-        room = None if limits.max_pages is None else limits.max_pages - self.stored
-        if room is not None and room <= 0 and waiting:
-            print(f"Stopping at --max-pages {limits.max_pages}", file=sys.stderr)
-        if not waiting or (room is not None and room <= 0):
-            return None
-        self._nodes = self._runner.nodes() or ["any"]
-        placement, quotas = place_shards(self._nodes), None
-        if room is not None:
-            busy = sorted({placement[shard] for shard in waiting})
-            shares = {each: (room + at) // len(busy) for at, each in enumerate(busy)}
-            quotas = [shares.get(partition, 0) for partition in range(len(self._nodes))]
-        state_files: dict[int, list[str]] = {}
-        for file in self._store.folder.glob("rounds/[0-9]*/state-*"):
-            state_files.setdefault(int(file.name.removeprefix("state-")), []).append(str(file))
-        hosts = list({host_of(seed) for seed in self._seeds})
-        return RoundPlan(
-            len(self._store.rounds()) + 1, hosts, placement, state_files, quotas, max_depth,
-            limits.delay, limits.fetchers, ROUND_SECONDS, first_round,
-        )  # fmt: skip
-
-    def _run_round(self, plan: RoundPlan, inputs: list[Path]) -> list[Report]:
-        output, started = self._store.round_folder(plan.number), time.monotonic()
-        line = ProgressLine(terminal_only=True)
-
-        def show(status: JobStatus) -> None:
-            pages = status.counters.get(COUNTERS, {}).get(Outcome.STORED, 0)
-            elapsed = time.monotonic() - started
-            text = f"round {plan.number}: {pages} pages, {pages / elapsed:.1f} a second"
-            line.show(text, min(1, elapsed / plan.seconds))
-
-        try:
-            self._runner.submit(
-                CrawlRound,
-                inputs,
-                output,
-                reducers=len(self._nodes),
-                params={"plan": plan},
-                reduce_nodes=[[node] for node in self._nodes],
-                settings={"mapreduce.job.name": f"{self._store.name}: round {plan.number}"},
-            ).wait(show)
-        finally:
-            line.close()
-        reports = _reports(output.glob("report-r-*"))
-        outcomes = sum((Counter(report.outcomes) for report in reports), Counter[str]())
-        summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
-        if summary:
-            print(
-                f"Round {plan.number}: {summary} in {time.monotonic() - started:.1f} s",
-                file=sys.stderr,
+    def _rounds(self, started: float) -> Agenda:
+        store, settings = self._store, self._settings
+        number = len(store.rounds()) + 1
+        reports = read_reports(store.folder.glob("rounds/[0-9]*/report-r-*"))
+        stored = sum(report.stored for report in reports)
+        agenda = Agenda(settings, stored, set(range(SHARDS)), started)
+        agenda.quiet_since = max((report.quiet_since for report in reports), default=0)
+        self._states = state_files.current(store.state_files())
+        inputs = [Input(file) for file in store.passed_on(number - 1)]
+        if reports and reports[-1].scope != digest_of(settings.scope):
+            inputs += [Input(file, tag="dropped") for file in store.files("dropped")]
+        is_first, pauses = True, dict[str, float]()
+        while (reason := agenda.reason_to_stop(time.time())) is None:
+            if (pause := agenda.next_at - time.time()) > ROUND_SECONDS / 2:
+                print(
+                    f"Waiting {pause:.0f} s, as {', '.join(pauses) or 'a host'} asks",
+                    file=sys.stderr,
+                )
+                time.sleep(pause)
+            reports = self._run_round(number, inputs, agenda, is_first)
+            if self._watcher.is_interrupted:
+                raise KeyboardInterrupt
+            pauses = {key: when for report in reports for key, when in report.pauses.items()}
+            inputs, is_first = [Input(file) for file in store.passed_on(number)], False
+            number += 1
+        if reason:
+            print(reason, file=sys.stderr)
+        for key, when in pauses.items():
+            agenda.host_problems[key] = (
+                f"it may not be asked for another {when - time.time():.0f} s"
             )
+        return agenda
+
+    def _run_round(
+        self, number: int, inputs: list[Input], agenda: Agenda, is_first: bool
+    ) -> list[Report]:
+        store, notes, started = self._store, self._notes(number), time.monotonic()
+        if notes.folder.exists():  # somebody has fetched in this round's name, and not committed
+            agenda.quiet_since = time.time()
+        notes.folder.mkdir()
+        if is_first:
+            seeds = notes.folder / f"seeds-{os.urandom(4).hex()}"
+            seeds.write_bytes("".join(f"{seed}\n" for seed in store.seeds()).encode())
+            inputs = [Input(seeds), *inputs]
+            agenda.due = self._first_due(number)
+        nodes = self._runner.nodes() or ["any"]
+        plan, output = self._plan(number, agenda, nodes, is_first), store.round_folder(number)
+        job = self._runner.submit(
+            CrawlRound,
+            inputs,
+            output,
+            reducers=len(nodes),
+            params={"plan": plan},
+            reduce_nodes=[[node] for node in nodes],
+            settings={
+                "mapreduce.job.name": f"{store.name}: round {number}",
+                "mapreduce.output.lazyoutputformat.enabled": True,
+            },
+        )
+        notes.let_run()
+        elsewhere = sum(count for shard, count in agenda.queued.items() if shard not in plan.due)
+        with self._watcher.round(number, plan.seconds, notes, agenda.stored, elsewhere):
+            job.wait(self._watcher.see)
+        agenda.due = {shard: when for shard, when in agenda.due.items() if shard not in plan.due}
+        agenda.learn(reports := read_reports(output.glob("report-r-*")))
+        self._tidy(number)
+        outcomes = sum((Counter(report.outcomes) for report in reports), Counter[str]())
+        if outcomes and agenda.stored:
+            summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+            left, took = sum(agenda.queued.values()), time.monotonic() - started
+            print(f"Round {number}: {summary} in {took:.1f} s; {left} queued", file=sys.stderr)
         return reports
 
+    def _first_due(self, number: int) -> dict[int, float]:
+        """The shards that have state, or that seeds or the last round's links go to."""
+        scope, last = Scope(self._settings.scope), self._store.round_folder(number - 1)
+        seeded = {shard_of(scope.key_of(host_of(seed))) for seed in self._store.seeds()}
+        sent = {n for report in read_reports(last.glob("report-r-*")) for n in report.passed_to}
+        return dict.fromkeys({*self._states, *seeded, *sent}, 0)
 
-def _reports(files: list[Path]) -> list[Report]:
-    rows = (fields for file in files for _, fields in read_records(file))
-    return [Report(*(fields[name] for name in Report._fields)) for fields in rows]
+    def _plan(self, number: int, agenda: Agenda, nodes: list[str], is_first: bool) -> RoundPlan:
+        placement, now = place_shards(nodes), time.time()
+        files = {shard: list(map(str, each)) for shard, each in self._states.items()}
+        return RoundPlan(
+            number, self._settings, placement, files, agenda.shards(now),
+            agenda.quotas(placement, len(nodes), now), agenda.seconds(now), is_first,
+            str(self._store.folder), str(self._notes(number).folder), agenda.quiet_since,
+        )  # fmt: skip
+
+    def _notes(self, number: int) -> Notes:
+        return Notes(self._store.folder / f"_round-{number:05}")
+
+    def _tidy(self, number: int) -> None:
+        """Delete what the round has made obsolete."""
+        store = self._store
+        files = [
+            *(each for files in self._states.values() for each in files),
+            *store.state_files(number),
+        ]
+        self._states = state_files.current(files)
+        needed = {each for files in self._states.values() for each in files}
+        notes = [each for each in store.folder.glob("_round-*") if int(each.name[7:]) <= number]
+        for path in [*set(files) - needed, *store.passed_on(number - 1), *notes]:
+            path.delete(recursive=True, missing_ok=True)
 
 
-def _waiting(reports: list[Report]) -> dict[int, int]:
-    pairs = (pair for report in reports for pair in report.waiting.items())
-    return dict(sorted(pairs, key=lambda pair: -pair[1]))  # the least depth comes last, and stays
+def read_reports(files: list[Path]) -> list[Report]:
+    return [Report.of(fields) for file in files for _, fields in read_records(file)]

@@ -1,48 +1,239 @@
-"""A URL that waits to be fetched, and the limits within which a round fetches."""
+"""One reducer's URLs: takes each link to where it belongs, and keeps its own hosts' queues."""
 
-from typing import NamedTuple
+import itertools
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
+from minihadoop.fs import locate
+from minihadoop.mapreduce import Task
+from minisearch.crawler import traps
+from minisearch.crawler.outcomes import LEAD_ON, Entry, Known, Outcome
+from minisearch.crawler.plan import COUNTERS, PASSED_ON, QUEUED, Report, RoundPlan, digest_of
+from minisearch.crawler.scope import Scope
+from minisearch.crawler.state import ShardState
+from minisearch.crawler.state_files import StoredShard
+from minisearch.crawler.turns import HostQueue, Turns
+from minisearch.fetch.hosts import Host
+from minisearch.urls import host_of, shard_of
 
-class Entry(NamedTuple):
-    depth: int  # links from a seed
-    priority: float  # higher goes first
+T = TypeVar("T")
 
-    @classmethod
-    def at(cls, depth: int) -> "Entry":
-        """Breadth-first."""
-        return cls(depth, -depth)
-
-    @classmethod
-    def parse(cls, line: str) -> tuple[str, "Entry"]:
-        """A frontier line is `URL TAB depth TAB priority`. A bare URL is a seed."""
-        url, *rest = line.split("\t")
-        return url, cls(int(rest[0]), float(rest[1])) if rest else cls.at(0)
-
-    def best(self, other: "Entry") -> "Entry":
-        return Entry(min(self.depth, other.depth), max(self.priority, other.priority))
-
-
-class RoundPlan(NamedTuple):
-    """What the driver tells every task of a round."""
-
-    number: int
-    hosts: list[str]  # the scope
-    partition_of_shard: list[int]
-    state_files: dict[int, list[str]]  # of each shard, oldest first
-    quotas: list[int] | None  # pages that each partition may store
-    max_depth: int | None
-    delay: float | None  # None: a second, but none on loopback
-    fetchers: int
-    seconds: float
-    first_round: int  # of this command. What was put off before it gets another try.
+_MOST_RECENT = 200_000
+_LONG_PAUSE = 30
+_MOST_NAMED = 100  # hosts in a report
+TOO_DEEP = "it is deeper than --depth"
+FARM = "a likely trap: its domain has very many hosts"
 
 
-class Report(NamedTuple):
-    """What a reducer tells the driver. Stored as a dict."""
+class Frontier:
+    def __init__(self, task: Task, plan: RoundPlan, owed: dict[str, dict[str, Any]]) -> None:
+        """`owed` is what attempts that did not commit have learned about hosts."""
+        self.scope = Scope(plan.settings.scope)
+        self.turns = Turns(plan.settings.fetch.fetchers, plan.settings.max_pages_per_host)
+        self.seed_problems: dict[str, str] = {}
+        self.host_problems: dict[str, str] = {}
+        self._task = task
+        self._plan = plan
+        self._owed = owed
+        self._quiet_since = time.time() if task.attempt else plan.quiet_since
+        self._shards: dict[int, StoredShard] = {}
+        self._queues: dict[str, HostQueue] = {}
+        self._recent: dict[str, int] = {}  # depths; most links on a page were on the one before
+        self._farms: dict[tuple[int, str], int] = {}  # how many hosts each has in a shard
+        self._admitted: set[str] = set()
+        self._turn = itertools.count(plan.number << 32)
+        self._outcomes: Counter[str] = Counter()
+        self._passed_to: set[int] = set()
+        self._is_running = False
 
-    stored: int
-    outcomes: dict[str, int]
-    waiting: dict[int, int]  # the least depth among the frontier's URLs, by shard
-    seed_problems: dict[str, str]
-    host_problems: dict[str, str]  # why an origin's URLs were put off
-    wake: float  # when the first host that was too slow for this round may be asked again
+    def begin(self, arrivals: Iterable[tuple[str, Entry]]) -> None:
+        for shard in self._plan.due:
+            if self._is_ours(shard):
+                self._state(shard)
+        for url, entry in arrivals:
+            self.offer(url, entry)
+        self._is_running = True
+        for stored in self._shards.values():
+            self._line_up(stored.state)
+
+    def offer_all(self, urls: list[str], entry: Entry) -> None:
+        recent, depth = self._recent, entry.depth
+        if len(recent) > _MOST_RECENT:
+            recent.clear()
+        for url in urls:
+            if recent.get(url, depth + 1) > depth:
+                recent[url] = depth
+                self.offer(url, entry)
+
+    def offer(self, url: str, entry: Entry) -> None:
+        if refusal := self.scope.refusal(url, entry.depth):
+            self._task.write("dropped", url, entry)
+            if entry.depth == 0 and not entry.source:
+                self.seed_problems[url] = refusal
+            return
+        if not self._is_ours(shard := shard_of(key := self.scope.key_of(host_of(url)))):
+            self._task.write("frontier", url, entry)
+            self._task.count(PASSED_ON, group=COUNTERS)
+            self._passed_to.add(shard)
+            return
+        state = self._state(shard)
+        if (known := state.get(url)) is None:
+            new = Known(url, key, Outcome.WAITING, *entry, turn=next(self._turn))
+            if held := TOO_DEEP if self._is_too_deep(entry.depth) else self._farm_refusal(key):
+                new = new._replace(outcome=Outcome.HELD, detail=held)
+            state.add(new)
+            self._note_waiting(new)
+        elif entry.depth < known.depth or (
+            entry.priority > known.priority and known.outcome == Outcome.WAITING
+        ):
+            best = entry.best(Entry(*known[3:7]))
+            changed = known._replace(depth=best.depth, priority=best.priority, source=best.source)
+            if known.detail == TOO_DEEP:
+                self.requeue(changed)
+            else:
+                state.put(changed)
+
+    def first(self, queue: HostQueue) -> Known:
+        known = self.state_of(queue.host.key).first_waiting(queue.host.key)
+        assert known
+        queue.priority = known.priority
+        return known
+
+    def take(self, queue: HostQueue, known: Known) -> None:
+        self.state_of(known.key).put(known._replace(outcome=Outcome.FETCHING))
+        queue.waiting -= 1
+        self._task.count(QUEUED, -1, COUNTERS)
+
+    def current(self, known: Known) -> Known:
+        """A shorter path may have turned up while it was being fetched."""
+        return self.state_of(known.key).get(known.url) or known
+
+    def requeue(self, known: Known, detail: str = "") -> None:
+        self.state_of(known.key).put(
+            known := known._replace(outcome=Outcome.WAITING, detail=detail)
+        )
+        self._note_waiting(known)
+
+    def settle(self, known: Known, outcome: Outcome, detail: str = "", place: str = "") -> None:
+        followed_at = known.depth if outcome in LEAD_ON else 0
+        self.state_of(known.key).put(
+            known._replace(outcome=outcome, detail=detail, place=place, followed_at=followed_at)
+        )
+        if outcome is not Outcome.HELD:
+            self._outcomes[outcome.value] += 1
+            self._task.count(outcome.value, group=COUNTERS)
+        if known.depth == 0 and outcome not in LEAD_ON:
+            self.blame_seed(known, detail)
+
+    def blame_seed(self, known: Known, problem: str) -> None:
+        """At depth 0 it is a seed, or where a seed's redirects have led."""
+        for _ in range(known.hops):
+            known = self.state_of(known.key).get(known.source) or known
+        self.seed_problems[known.url] = problem
+
+    def why_held(self, known: Known) -> str | None:
+        """It was admitted by an earlier command, whose limits may have been wider."""
+        if self._is_too_deep(known.depth):
+            return TOO_DEEP
+        return self.scope.refusal(known.url, known.depth) or self._farm_refusal(known.key)
+
+    def nearer_than_followed(self) -> Iterator[Known]:
+        """Stored in earlier rounds. It matters only while there is a limit on depth."""
+        while self._plan.settings.depth is not None and (
+            batch := [each for number in list(self._shards) for each in self._nearer(number, 1000)]
+        ):
+            for known in sorted(batch, key=lambda known: known.depth):
+                known = self.current(known)
+                self.state_of(known.key).put(known._replace(followed_at=known.depth))
+                yield known
+
+    def state_of(self, key: str) -> ShardState:
+        return self._state(shard_of(key))
+
+    def finish(self, stored: int) -> Report:
+        """Write what we have learned, and sum up."""
+        due: dict[int, float | None] = {n: 0 if self._nearer(n, 1) else None for n in self._shards}
+        queued, pauses = dict.fromkeys(self._shards, 0), {}
+        for key, queue in self._queues.items():
+            host, shard = queue.host, shard_of(key)
+            self._state(shard).put_host(key, host.remembered())
+            queued[shard] += queue.waiting
+            if self.turns.has_work(queue):
+                due[shard] = min(each for each in (due[shard], host.ready_at) if each is not None)
+                if host.ready_at > time.time() + _LONG_PAUSE:
+                    pauses[key] = host.ready_at
+            elif queue.waiting:
+                self.host_problems[key] = host.problem or "it has reached --max-pages-per-host"
+        for each in self._shards.values():
+            each.save(self._task)
+        return Report(
+            stored=stored,
+            outcomes=dict(self._outcomes),
+            seed_problems=self.seed_problems,
+            host_problems=_some(self.host_problems),
+            due=due,
+            queued=queued,
+            passed_to=sorted(self._passed_to),
+            pauses=_some(pauses),
+            quiet_since=self._quiet_since,
+            scope=digest_of(self.scope.rules),
+        )
+
+    def _is_ours(self, shard: int) -> bool:
+        return self._plan.partition_of_shard[shard] == self._task.index
+
+    def _is_too_deep(self, depth: int) -> bool:
+        return self._plan.settings.depth is not None and depth > self._plan.settings.depth
+
+    def _farm_refusal(self, key: str) -> str | None:
+        """Admits a new host, unless its domain has had its share of them."""
+        if key in self._admitted:
+            return None
+        if (farm := self.scope.farm_of(key)) and (state := self.state_of(key)).host(key) is None:
+            if (place := (shard_of(key), farm)) not in self._farms:
+                self._farms[place] = state.hosts_within(farm)
+            if self._farms[place] >= traps.MAX_HOSTS_PER_SHARD:
+                return FARM
+            self._farms[place] += 1
+            state.put_host(key, {})
+        self._admitted.add(key)
+        return None
+
+    def _nearer(self, shard: int, most: int) -> list[Known]:
+        depth = self._plan.settings.depth
+        return [] if depth is None else self._state(shard).nearer_than_followed(depth, most)
+
+    def _state(self, shard: int) -> ShardState:
+        if shard not in self._shards:
+            files = [locate(uri, self._task.conf) for uri in self._plan.state_files.get(shard, [])]
+            self._shards[shard] = StoredShard(shard, files, ".", self._plan.number)
+            if self._is_running:
+                self._line_up(self._shards[shard].state)
+        return self._shards[shard].state
+
+    def _line_up(self, state: ShardState) -> None:
+        if self._plan.is_first:
+            state.reopen()
+        for key, count, priority in state.waiting():
+            self._enqueue(key, count, priority)
+
+    def _note_waiting(self, known: Known) -> None:
+        if self._is_running and known.outcome == Outcome.WAITING:
+            self._enqueue(known.key, 1, known.priority)
+
+    def _enqueue(self, key: str, count: int, priority: float) -> None:
+        if key not in self._queues:
+            memory = (self.state_of(key).host(key) or {}) | self._owed.get(key, {})
+            self._queues[key] = HostQueue(host := Host(key, self._plan.settings.delay, memory))
+            host.last_response = max(host.last_response, self._quiet_since)
+        queue = self._queues[key]
+        queue.waiting += count
+        queue.priority = max(queue.priority, priority)
+        self._task.count(QUEUED, count, COUNTERS)
+        self.turns.update(queue)
+
+
+def _some(items: dict[str, T]) -> dict[str, T]:
+    return dict(itertools.islice(items.items(), _MOST_NAMED))

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import uvloop
 
 from minihadoop.mapreduce import Job
-from minisearch.crawler.frontier import Entry, RoundPlan
-from minisearch.crawler.session import Session
-from minisearch.crawler.urls import host_of, shard_of
+from minisearch.crawler.outcomes import Entry
+from minisearch.crawler.plan import RoundPlan
+from minisearch.crawler.scope import Scope
+from minisearch.urls import host_of, shard_of
 
 
 class CrawlRound(Job):
@@ -17,25 +18,22 @@ class CrawlRound(Job):
 
     def setup(self) -> None:
         self.plan: RoundPlan = self.task.params["plan"]
+        self.scope = Scope(self.plan.settings.scope)
 
     def map(self, offset: int, line: str) -> Iterator[tuple[str, Entry]]:
-        yield Entry.parse(line)
+        url, entry = Entry.parse(line)
+        if self.task.input_tag != "dropped" or not self.scope.refusal(url, entry.depth):
+            yield url, entry
 
     def combine(self, url: str, entries: Iterator[Entry]) -> Iterator[tuple[str, Entry]]:
         yield url, functools.reduce(Entry.best, entries)
 
     def partition(self, url: str, partitions: int) -> int:
-        return self.plan.partition_of_shard[shard_of(host_of(url))]
+        return self.plan.partition_of_shard[shard_of(self.scope.key_of(host_of(url)))]
 
-    def reduce_partition(
-        self, groups: Iterator[tuple[str, Iterator[Entry]]]
-    ) -> Iterator[tuple[str, Entry]]:
+    def reduce_partition(self, groups: Iterator[tuple[str, Iterator[Entry]]]) -> None:
+        from minisearch.crawler.session import Session  # which map tasks can do without
+
         session = Session(self.task, self.plan)
-        for url, entries in groups:
-            session.offer(url, functools.reduce(Entry.best, entries))
-        try:
-            uvloop.run(session.run())
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
-        self.task.write("report", None, session.finish()._asdict())
-        yield from session.frontier.items()
+        session.prepare((url, functools.reduce(Entry.best, entries)) for url, entries in groups)
+        self.task.write("report", None, uvloop.run(session.run())._asdict())

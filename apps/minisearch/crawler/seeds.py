@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 from minihadoop import FormatError, MinihadoopError, UsageError
-from minisearch.crawler.resolving import BadUrl
-from minisearch.crawler.urls import host_of, is_loopback, normalise
+from minisearch.resolving import BadUrl
+from minisearch.text_files import read_text
+from minisearch.urls import host_of, is_loopback, normalise
 
 MAX_SEEDS = 100_000
 MAX_FILE = 32 << 20
@@ -24,7 +25,7 @@ def read_seeds(arguments: list[str]) -> list[str]:
             raise MinihadoopError(f"{argument}: no such file of seeds")
         else:
             try:
-                seeds.append(_seed(argument))
+                seeds.append(as_url(argument))
             except BadUrl as error:
                 raise UsageError(f"{argument!r:.100} is not a URL or a file: {error}") from None
     if len(seeds) > MAX_SEEDS:
@@ -32,7 +33,7 @@ def read_seeds(arguments: list[str]) -> list[str]:
     return list(dict.fromkeys(seeds))
 
 
-def _seed(text: str) -> str:
+def as_url(text: str) -> str:
     """Without a scheme, it is https, except on this machine."""
     if re.search(r"\shttps?://", text):
         raise BadUrl("it holds several; put one on each line")
@@ -42,18 +43,11 @@ def _seed(text: str) -> str:
 
 
 def _from_file(path: str) -> list[str]:
-    with open(path, "rb") as file:
-        if len(data := file.read(MAX_FILE + 1)) > MAX_FILE:
-            raise FormatError(f"{path} is over {MAX_FILE >> 20} MiB")
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise FormatError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
+    text = read_text(path, MAX_FILE)
     seeds = []
     for number, cell in _cells(text):
         try:
-            seeds.append(_seed(cell))
+            seeds.append(as_url(cell))
         except BadUrl as error:
             raise FormatError(
                 f"{path}, line {number}: {cell!r:.80} is not a URL: {error}"

@@ -1,195 +1,253 @@
 """One reducer's part of a round: fetches its own hosts' URLs until they or its budget run out."""
 
 import asyncio
+import functools
 import math
 import time
-from collections import Counter
+from collections.abc import Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Any, TypeVar
 
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Task
+from minisearch.crawler import reading, warc
 from minisearch.crawler.archive import Archive
-from minisearch.crawler.fetching import REDIRECTS, Fetcher, FetchError, Response
-from minisearch.crawler.frontier import Entry, Report, RoundPlan
-from minisearch.crawler.hosts import Host, OutOfTime
-from minisearch.crawler.resolving import BadUrl, resolve
-from minisearch.crawler.state import Outcome, ShardState
-from minisearch.crawler.urls import Scope, host_of, normalise, origin_of, shard_of
+from minisearch.crawler.frontier import Frontier
+from minisearch.crawler.notes import Notes
+from minisearch.crawler.outcomes import Entry, Known, Outcome
+from minisearch.crawler.plan import COUNTERS, FINISHED, Report, RoundPlan
+from minisearch.crawler.robots_cache import RobotsCache
+from minisearch.crawler.turns import HostQueue
+from minisearch.crawler.visits import MAX_TRIES, Visits
+from minisearch.fetch import robots
+from minisearch.fetch.errors import FetchError, HostTrouble, OwnTrouble, Passing
+from minisearch.fetch.fetcher import MAX_KEPT_OPEN, Fetcher
+from minisearch.fetch.hosts import FIRST_BACK_OFF
+from minisearch.fetch.response import Response
+from minisearch.resolving import resolve
+from minisearch.store import CrawlStore
+from minisearch.urls import Base, origin_of
 
-COUNTERS = "Crawl"
-RETRY_PAUSES = (0.25, 1)
-MAX_REDIRECTS = 10
+T = TypeVar("T")
+
+GRACE = 2  # seconds that requests in flight get once a round is over
+_REST_AFTER_CUT = 5  # so that a host which outlasts that does not prolong the next round too
+_LISTEN_EVERY = 0.25
+_BURST = 200  # URLs that are settled without a request, before the event loop gets a turn
 
 
 class Session:
     def __init__(self, task: Task, plan: RoundPlan) -> None:
-        self.frontier: dict[str, Entry] = {}  # every URL that we know of and have not settled
         self._task = task
         self._plan = plan
-        self._scope = Scope(plan.hosts)
+        self._settings = plan.settings
+        self._notes = Notes(locate(plan.notes, task.conf))
+        self._frontier = Frontier(task, plan, self._notes.read())
         self._archive = Archive(task, plan.number)
+        self._visits = Visits(self._frontier, self._archive)
+        self._robots = RobotsCache(plan.settings.fetch.user_agent)
         self._quota = math.inf if plan.quotas is None else plan.quotas[task.index]
-        self._deadline = time.time() + plan.seconds
-        self._slots = asyncio.Semaphore(plan.fetchers)
-        self._shards: dict[int, ShardState] = {}
-        self._hosts: dict[str, Host] = {}
-        self._queued: set[str] = set()
-        self._resting: set[str] = set()  # put off until the next command
-        self._chains: dict[str, list[str]] = {}  # the redirects that led to a URL
-        self._outcomes: Counter[str] = Counter()
-        self._seed_problems: dict[str, str] = {}
-        self._visitors: asyncio.TaskGroup | None = None
+        self._in_flight: set[asyncio.Task[None]] = set()
+        self._timer: asyncio.TimerHandle | None = None
+        self._deadline = math.inf
 
-    def offer(self, url: str, entry: Entry) -> Host | None:
-        """Note a URL. Returns its host if that has put it in the host's queue."""
-        name, plan = host_of(url), self._plan
-        is_ours = plan.partition_of_shard[shard_of(name)] == self._task.index
-        if is_ours and (known := self._state_of(name).outcomes.get(url)):
-            outcome, round_number = known
-            from_earlier_command = round_number < plan.first_round
-            failed_seed = entry.depth == 0 and outcome not in (Outcome.STORED, Outcome.REDIRECTED)
-            if outcome is Outcome.PUT_OFF and not from_earlier_command:
-                self._resting.add(url)
-            elif not (from_earlier_command and (failed_seed or outcome is Outcome.PUT_OFF)):
-                return None
-        self.frontier[url] = entry = entry.best(self.frontier.get(url, entry))
-        too_deep = plan.max_depth is not None and entry.depth > plan.max_depth
-        if not is_ours or too_deep or url in self._queued or url in self._resting:
-            return None
-        if name not in self._hosts:
-            state = self._state_of(name)
-            if self._task.attempt:  # an earlier attempt may have been talking to it just now
-                state.note_response(name, time.time())
-            self._hosts[name] = Host(name, state, plan.delay, self._slots, self._deadline)
-        self._queued.add(url)
-        self._hosts[name].push(url, entry.priority)
-        return self._hosts[name]
-
-    async def run(self) -> None:
-        async with Fetcher() as self._fetcher, asyncio.TaskGroup() as self._visitors:
-            for host in self._hosts.values():
-                self._attend(host)
-
-    def finish(self) -> Report:
-        """Write what we learned, and sum up."""
-        for shard, state in self._shards.items():
-            if changes := state.changes():
-                with self._task.create_file(f"state-{shard:02}") as file:
-                    file.write(changes)
-        problems = {k: v for host in self._hosts.values() for k, v in host.problems.items()}
-        waiting: dict[int, int] = {}
-        for url, (depth, _) in self.frontier.items():
-            if origin_of(url) not in problems and url not in self._resting:
-                shard = shard_of(host_of(url))
-                waiting[shard] = min(depth, waiting.get(shard, depth))
-        wake = min((host.ready_at for host in self._hosts.values() if host.is_late), default=0)
-        stored, outcomes = self._archive.stored, dict(self._outcomes)
-        return Report(stored, outcomes, waiting, self._seed_problems, problems, wake)
-
-    def _attend(self, host: Host | None) -> None:
-        """Set more coroutines to work on the host's queue, if it may have them."""
-        if host is None or host.is_late or not self._visitors:
-            return
-        most = 1 if host.delay else self._plan.fetchers
-        for _ in range(min(len(host), most - host.visitors)):
-            host.visitors += 1
-            self._visitors.create_task(self._work_through(host))
-
-    async def _work_through(self, host: Host) -> None:
-        """A fetch holds a unit of the quota, and gives it back unless it stores a page."""
-        try:
-            while len(host) and self._quota > 0:
-                self._quota -= 1
-                outcome = None
-                try:
-                    outcome = await self._visit(host, host.pop())
-                finally:
-                    self._quota += outcome is not Outcome.STORED
-        except OutOfTime:
-            host.is_late = True
-        finally:
-            host.visitors -= 1
-
-    async def _visit(self, host: Host, url: str) -> Outcome | None:
-        origin = origin_of(url)
-        if (robots := await host.robots(self._fetcher, origin)) is None:
-            return None  # it stays in the frontier
-        if not robots.allows(url[len(origin) :]):
-            return self._settle(url, Outcome.DISALLOWED, "robots.txt forbids it")
-        try:
-            response = await self._fetch(host, url)
-        except FetchError as error:
-            return self._put_off(url, str(error))
-        try:
-            return self._digest(url, response)
-        except FetchError as error:
-            return self._settle(url, Outcome.FAILED, str(error))
-
-    async def _fetch(self, host: Host, url: str) -> Response:
-        for pause in (*RETRY_PAUSES, None):
-            try:
-                response = await host.get(self._fetcher, url)
-                if response.status >= 500 or response.status == 429:
-                    raise FetchError(f"it answers HTTP {response.status}")
+    def prepare(self, arrivals: Iterable[tuple[str, Entry]]) -> None:
+        self._frontier.begin(arrivals)
+        until = time.time() + self._plan.seconds
+        for known in self._frontier.nearer_than_followed():
+            self._follow_again(known)
+            if time.time() > until:
                 break
-            except FetchError:
-                if pause is None:
-                    raise
-                await asyncio.sleep(pause)
+
+    async def run(self) -> Report:
+        self._deadline = time.time() + self._plan.seconds
+        self._over = asyncio.get_running_loop().create_future()
+        with (
+            ThreadPoolExecutor(1) as self._parser,
+            closing(self._notes),
+            ThreadPoolExecutor(1) as self._clerk,
+        ):
+            async with Fetcher(self._settings.fetch) as self._fetcher:
+                self._start_requests()
+                await self._wait_for_end()
+        self._task.count(FINISHED, group=COUNTERS)
+        return self._frontier.finish(self._archive.stored)
+
+    async def _wait_for_end(self) -> None:
+        while not self._over.done() and time.time() < self._deadline:
+            await asyncio.wait(
+                [self._over], timeout=min(_LISTEN_EVERY, self._deadline - time.time())
+            )
+            self._task.set_status(f"{self._archive.stored} pages")
+            if not self._over.done() and await self._in(self._clerk, self._notes.is_asked_to_stop):
+                break
+        self._deadline = 0
+        self._start_requests()
+        await asyncio.wait([self._over], timeout=GRACE)
+        for request in self._in_flight:
+            request.cancel()
+        await self._over
+
+    # Taking turns
+
+    def _start_requests(self) -> None:
+        """Runs whenever a request ends, or a host's pause does."""
+        turns, now = self._frontier.turns, time.time()
+        for _ in range(_BURST):
+            if not (self._has_room() and now < self._deadline and (queue := turns.take(now))):
+                break
+            self._serve(queue, now)
+            turns.update(queue)
+        if self._timer:
+            self._timer.cancel()
+        if self._has_room() and max(now, turns.next_at) < self._deadline:
+            pause = max(0.001, turns.next_at - now)
+            self._timer = asyncio.get_running_loop().call_later(pause, self._after, None, None)
+        elif not self._in_flight and not self._over.done():
+            self._over.set_result(None)
+
+    def _has_room(self) -> bool:
+        """Each request in flight holds a unit of the quota, until it turns out to be no page."""
+        return len(self._in_flight) < min(
+            self._settings.fetch.fetchers, self._quota - self._archive.stored
+        )
+
+    def _serve(self, queue: HostQueue, now: float) -> None:
+        frontier, host = self._frontier, queue.host
+        known = frontier.first(queue)
+        origin, verdict = origin_of(known.url), None
+        if held := frontier.why_held(known):
+            verdict = Outcome.HELD, held
+        elif (rules := self._robots.rules(origin, host, frontier.state_of(host.key))) is None:
+            if not queue.in_flight and host.ready_at <= now:
+                self._launch(queue, self._read_robots(queue, origin, known))
+            queue.is_blocked = bool(queue.in_flight)
+            return
+        elif rules.problem:
+            verdict = Outcome.PUT_OFF, rules.problem
+            frontier.host_problems[origin] = rules.problem
+        elif not all(
+            rules.robots.allows(url[len(origin) :])
+            for url in {known.url, known.detail or known.url}
+        ):
+            verdict = Outcome.DISALLOWED, "robots.txt forbids it"
+        elif host.ready_at > now or (host.is_serial and queue.in_flight):
+            return  # its stored rules have only now told us its delay
+        frontier.take(queue, known)
+        if verdict:
+            frontier.settle(known, *verdict)
+        else:
+            self._launch(queue, self._visit(queue, known))
+
+    def _launch(self, queue: HostQueue, work: Coroutine[Any, Any, None]) -> None:
+        queue.in_flight += 1
+        self._in_flight.add(request := asyncio.create_task(work))
+        request.add_done_callback(functools.partial(self._after, queue))
+
+    def _after(self, queue: HostQueue | None, request: asyncio.Task[None] | None) -> None:
+        try:
+            if queue and request:
+                self._in_flight.remove(request)
+                queue.in_flight, queue.is_blocked = queue.in_flight - 1, False
+                self._frontier.turns.update(queue)
+                with suppress(asyncio.CancelledError):
+                    request.result()
+            if not self._over.done():
+                self._start_requests()
+        except Exception as error:  # ours, or the DFS's; the event loop would only log it
+            self._deadline = 0
+            if not self._over.done():
+                self._over.set_exception(error)
+
+    # Requests
+
+    async def _visit(self, queue: HostQueue, known: Known) -> None:
+        frontier, url, found = self._frontier, known.url, None
+        try:
+            wanted = functools.partial(reading.bytes_wanted, url)
+            response = await self._get(queue, known.detail or url, wanted)
+            if response.status in (200, 203):
+                in_part = known.tries + 1 >= MAX_TRIES
+                read = functools.partial(
+                    reading.read, url, response, self._settings, in_part=in_part
+                )
+                found = read() if reading.is_quick(response) else await self._in(self._parser, read)
+        except FetchError as error:
+            if isinstance(error, Passing):
+                queue.host.pause(FIRST_BACK_OFF, time.time())
+            self._visits.failed(frontier.current(known), error)
+        except asyncio.CancelledError:
+            frontier.requeue(frontier.current(known), known.detail)
+            raise
+        else:
+            self._visits.answered(frontier.current(known), queue.host, response, found)
+
+    async def _read_robots(self, queue: HostQueue, origin: str, first: Known) -> None:
+        host, state = queue.host, self._frontier.state_of(queue.host.key)
+        answer: Response | FetchError
+        try:
+            answer = await self._get(
+                queue, self._robots.next_url(origin), lambda _: robots.MAX_SIZE
+            )
+        except OwnTrouble:
+            return
+        except FetchError as error:
+            answer = error
+        self._robots.learn(origin, answer, state)
+        if rules := self._robots.rules(origin, host, state):
+            if rules.problem:  # its URLs are put off without a request, so there is no need to wait
+                host.failures = 0
+            if host.delay > host.least_delay:
+                await self._note(queue)
+            if self._settings.depth is None:  # no path of links leads to these
+                listed = filter(None, map(Base(resolve(origin)).link, rules.robots.sitemaps))
+                self._frontier.offer_all(
+                    list(listed), Entry.at(first.depth + 1, f"{origin}/robots.txt")
+                )
+
+    async def _get(self, queue: HostQueue, url: str, wanted: Callable[[Response], int]) -> Response:
+        host, started, others = queue.host, time.time(), len(self._frontier.turns.active) - 1
+        headers = host.headers_for(url)
+        if others >= MAX_KEPT_OPEN or (others and not queue.waiting):
+            headers["Connection"] = "close"
+        try:
+            response = await self._fetcher.get(url, headers, wanted)
+        except HostTrouble as error:
+            host.failed(str(error), started, time.time())
+            raise
+        except OwnTrouble:
+            host.pause(1, time.time())
+            raise
+        except asyncio.CancelledError:
+            host.pause(_REST_AFTER_CUT, time.time())
+            raise
+        finally:
+            host.last_response = time.time()
+        host.answered(url, response, started, host.last_response)
+        if response.status >= 429 and response.retry_after():
+            await self._note(queue)
         return response
 
-    def _put_off(self, url: str, reason: str) -> Outcome:
-        """The trouble may pass, so the URL stays in the frontier for the next command."""
-        entry = self.frontier[url]
-        self._settle(url, Outcome.PUT_OFF, reason)
-        self.frontier[url] = entry
-        self._resting.add(url)
-        return Outcome.PUT_OFF
+    async def _note(self, queue: HostQueue) -> None:
+        await self._in(self._clerk, lambda: self._notes.write(self._task.attempt_id, queue.host))
 
-    def _digest(self, url: str, response: Response) -> Outcome:
-        entry = self.frontier[url]
-        if response.status in REDIRECTS:
-            return self._follow(url, entry, response.header("location"))
-        if response.status not in (200, 203):
-            return self._settle(url, Outcome.HTTP_ERROR, f"it answers HTTP {response.status}")
-        if not response.is_html:
-            kind = response.header("content-type")
-            return self._settle(url, Outcome.NOT_HTML, f"it is {kind!r:.60}, not HTML")
-        page = self._archive.store(url, entry.depth, response)
-        self._settle(url, Outcome.STORED)
-        for link in page.links:
-            if link in self._scope:
-                self._attend(self.offer(link, Entry.at(entry.depth + 1)))
-        return Outcome.STORED
+    @staticmethod
+    async def _in(thread: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(thread, work)
 
-    def _follow(self, url: str, entry: Entry, location: str) -> Outcome:
-        """The target goes through the frontier, so that it meets the scope, robots and delay."""
-        try:
-            target = normalise(location, resolve(url))
-        except BadUrl as error:
-            raise FetchError(f"it redirects to something that is no URL: {error}") from None
-        chain = [*self._chains.pop(url, ()), url]
-        if target in chain or len(chain) > MAX_REDIRECTS:
-            raise FetchError("it redirects without end")
-        self._archive.redirect(url, target)
-        self._settle(url, Outcome.REDIRECTED, target)
-        if target in self._scope:
-            self._chains[target] = chain
-            self._attend(self.offer(target, entry))
-        elif entry.depth == 0:
-            self._seed_problems[url] = f"it redirects to another host; give {target} as a seed"
-        return Outcome.REDIRECTED
-
-    def _settle(self, url: str, outcome: Outcome, detail: str = "") -> Outcome:
-        depth = self.frontier.pop(url).depth
-        self._state_of(host_of(url)).settle(url, outcome, self._plan.number, depth, detail)
-        self._outcomes[outcome.value] += 1
-        self._task.count(outcome.value, group=COUNTERS)
-        if depth == 0 and outcome not in (Outcome.STORED, Outcome.REDIRECTED):
-            self._seed_problems[url] = detail
-        return outcome
-
-    def _state_of(self, host: str) -> ShardState:
-        if (shard := shard_of(host)) not in self._shards:
-            uris = self._plan.state_files.get(shard, [])
-            self._shards[shard] = ShardState([locate(uri, self._task.conf) for uri in uris])
-        return self._shards[shard]
+    def _follow_again(self, known: Known) -> None:
+        """With a shorter path, more of what lies behind it is within the depth."""
+        if known.outcome == Outcome.REDIRECTED:
+            self._visits.follow_redirect(known, known.detail)
+        elif known.outcome == Outcome.STORED:
+            folder = locate(self._plan.crawl_folder, self._task.conf)
+            with CrawlStore(folder.parent, folder.name).open_response(known.place) as file:
+                found = reading.read(
+                    known.url, warc.read_response(file), self._settings, in_part=True
+                )
+            self._visits.follow(
+                known, found.document.links if isinstance(found, reading.Capture) else []
+            )
+        elif known.outcome in (Outcome.NOINDEX, Outcome.SITEMAP):  # of which nothing is kept
+            self._frontier.requeue(known._replace(followed_at=0))

@@ -1,63 +1,160 @@
-"""What is known about a shard's hosts. A round appends a file of what changed, and later wins.
+"""What is known about one shard's hosts, held in SQLite on the local disk while a task runs.
 
-A file is gzipped JSON lines: `["url", URL, outcome, round, depth, detail]`, `["robots", origin,
-fetched, text]`, and `["host", name, time of the last response]`.
+Memory does not grow with it, but for a Bloom filter of a few bytes a URL, which spares most new
+URLs a look-up. It never has the last word, so a false positive costs time and loses nothing.
 """
 
-import gzip
 import json
-from enum import StrEnum
-from typing import Any
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from minihadoop.fs import Path
+from minisearch.crawler.bloom import BloomFilter
+from minisearch.crawler.outcomes import LEAD_ON, Known, Outcome
+
+_FIRST_CAPACITY = 4096
+_WAITING = f"outcome = '{Outcome.WAITING}'"  # spelled out, or SQLite would not use the index
+_LEADS_ON = "outcome IN ({})".format(", ".join(f"'{each}'" for each in LEAD_ON))
+_SCHEMA = f"""
+PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA cache_size = -3000;
+CREATE TABLE IF NOT EXISTS urls ({", ".join(Known._fields)}, PRIMARY KEY (url)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS queue ON urls (key, priority DESC, turn) WHERE {_WAITING};
+CREATE INDEX IF NOT EXISTS nearer ON urls (depth) WHERE depth < followed_at;
+CREATE TABLE IF NOT EXISTS hosts (key PRIMARY KEY, memory, round) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS robots (origin PRIMARY KEY, fetched, text, problem, round);
+CREATE TABLE IF NOT EXISTS filter (count, capacity, bits);
+BEGIN;
+"""
+_PUT = f"REPLACE INTO urls VALUES ({', '.join('?' * len(Known._fields))})"
 
 
-class Outcome(StrEnum):
-    STORED = "stored"
-    REDIRECTED = "redirected"
-    NOT_HTML = "not HTML"
-    DISALLOWED = "disallowed by robots.txt"
-    HTTP_ERROR = "HTTP error"
-    PUT_OFF = "put off"  # after failures that may pass
-    FAILED = "failed"
+class RobotsFile(NamedTuple):
+    fetched: float
+    text: str  # its bytes, as Latin-1
+    problem: str = ""  # why it could not be had
 
 
 class ShardState:
-    def __init__(self, files: list[Path]) -> None:
-        self.outcomes: dict[str, tuple[Outcome, int]] = {}  # and the round
-        self.robots: dict[str, tuple[float, bytes]] = {}
-        self.last_response: dict[str, float] = {}
-        self._changes: list[list[Any]] = []
-        self._hosts_changed: set[str] = set()
-        for file in files:
-            for line in gzip.decompress(file.read_bytes()).splitlines():
-                self._apply(json.loads(line))
+    def __init__(self, path: str, round: int) -> None:
+        """`path` is a snapshot to go on from, or does not exist. Changes are dated `round`."""
+        self.path = path
+        self.round = round
+        self._db = sqlite3.connect(path, isolation_level=None)
+        self._db.executescript(_SCHEMA)
+        count, *saved = self._db.execute("SELECT * FROM filter").fetchone() or (0, _FIRST_CAPACITY)
+        self.size: int = count  # of URLs
+        self._filter = BloomFilter(*saved)
 
-    def settle(self, url: str, outcome: Outcome, round: int, depth: int, detail: str) -> None:
-        self._record(["url", url, outcome, round, depth, detail])
+    def close(self) -> None:
+        """Leaves a snapshot at `path`."""
+        self._db.execute("DELETE FROM filter")
+        saved = self.size, self._filter.capacity, self._filter.bits
+        self._db.execute("INSERT INTO filter VALUES (?, ?, ?)", saved)
+        self._db.commit()
+        self._db.close()
 
-    def remember_robots(self, origin: str, fetched: float, text: bytes) -> None:
-        self._record(["robots", origin, fetched, text.decode("latin-1")])
+    # URLs
 
-    def note_response(self, host: str, when: float) -> None:
-        self.last_response[host] = when
-        self._hosts_changed.add(host)
+    def get(self, url: str) -> Known | None:
+        if url not in self._filter:
+            return None
+        row = self._db.execute("SELECT * FROM urls WHERE url = ?", (url,)).fetchone()
+        return Known._make(row) if row else None
 
-    def changes(self) -> bytes | None:
-        rows = self._changes + [
-            ["host", each, self.last_response[each]] for each in self._hosts_changed
-        ]
-        return gzip.compress("\n".join(map(json.dumps, rows)).encode(), 1) if rows else None
+    def add(self, new: Known) -> None:
+        self.put(new)
+        self._count(new.url)
 
-    def _record(self, row: list[Any]) -> None:
-        self._changes.append(row)
-        self._apply(row)
+    def put(self, changed: Known) -> None:
+        url, key, outcome, *rest, _ = changed
+        self._db.execute(_PUT, (url, key, str(outcome), *rest, self.round))
 
-    def _apply(self, row: list[Any]) -> None:
-        match row:
-            case ["url", url, outcome, round, *_]:
-                self.outcomes[url] = Outcome(outcome), round
-            case ["robots", origin, fetched, text]:
-                self.robots[origin] = fetched, text.encode("latin-1")
-            case ["host", name, when]:
-                self.last_response[name] = when
+    def first_waiting(self, key: str) -> Known | None:
+        order = "ORDER BY priority DESC, turn LIMIT 1"
+        return next(self._select(f"{_WAITING} AND key = ? {order}", key), None)
+
+    def waiting(self) -> list[tuple[str, int, float]]:
+        """Each host that has URLs waiting, how many, and their best priority."""
+        query = f"SELECT key, count(*), max(priority) FROM urls WHERE {_WAITING} GROUP BY key"
+        return self._db.execute(query).fetchall()
+
+    def nearer_than_followed(self, depth: int, most: int) -> list[Known]:
+        """Those to which a shorter path has turned up since their links were followed."""
+        condition = "depth < followed_at AND depth <= ? ORDER BY depth LIMIT ?"
+        return list(self._select(condition, depth, most))
+
+    def reopen(self) -> None:
+        """A new command may have other limits, and whatever was wrong may have been mended."""
+        self._db.execute(
+            f"UPDATE urls SET {_WAITING}, tries = 0, detail = '', round = ? WHERE outcome IN "
+            f"('{Outcome.PUT_OFF}', '{Outcome.HELD}') "
+            f"OR depth = 0 AND NOT {_LEADS_ON} AND NOT {_WAITING}",
+            (self.round,),
+        )
+        forget = "UPDATE robots SET fetched = 0, problem = '', round = ? WHERE problem != ''"
+        self._db.execute(forget, (self.round,))
+        self._db.execute(
+            "UPDATE hosts SET memory = json_remove(memory, '$.problem', '$.failures'), round = ? "
+            "WHERE json_extract(memory, '$.failures') OR json_type(memory, '$.problem') = 'text'",
+            (self.round,),
+        )
+
+    def tally(self) -> list[tuple[str, str, int]]:
+        """Outcome, reason and count."""
+        reason = f"iif({_LEADS_ON} OR {_WAITING}, '', detail)"
+        return self._db.execute(
+            f"SELECT outcome, {reason}, count(*) FROM urls GROUP BY 1, 2"
+        ).fetchall()
+
+    def _select(self, condition: str, *values: object) -> Iterator[Known]:
+        return map(Known._make, self._db.execute(f"SELECT * FROM urls WHERE {condition}", values))
+
+    def _count(self, url: str) -> None:
+        self.size += 1
+        self._filter.add(url)
+        if self.size > self._filter.capacity:
+            self._filter = BloomFilter(4 * self.size)
+            for (each,) in self._db.execute("SELECT url FROM urls"):
+                self._filter.add(each)
+
+    # Hosts
+
+    def host(self, key: str) -> dict[str, Any] | None:
+        row = self._db.execute("SELECT memory FROM hosts WHERE key = ?", (key,)).fetchone()
+        return dict(json.loads(row[0])) if row else None
+
+    def put_host(self, key: str, memory: dict[str, Any]) -> None:
+        if memory != self.host(key):
+            self.replay("hosts", [(key, json.dumps(memory), self.round)])
+
+    def hosts_within(self, domain: str) -> int:
+        query = "SELECT count(*) FROM hosts WHERE substr(key, ?) = ?"
+        return int(self._db.execute(query, (-1 - len(domain), f".{domain}")).fetchone()[0])
+
+    def robots(self, origin: str) -> RobotsFile | None:
+        row = self._db.execute("SELECT * FROM robots WHERE origin = ?", (origin,)).fetchone()
+        return RobotsFile(*row[1:-1]) if row else None
+
+    def put_robots(self, origin: str, file: RobotsFile) -> None:
+        self.replay("robots", [(origin, *file, self.round)])
+
+    # The log
+
+    def changes(self) -> Iterator[tuple[str, list[Any]]]:
+        """This round's rows, in batches, each with the name of its table."""
+        for table in ("urls", "hosts", "robots"):
+            cursor = self._db.execute(f"SELECT * FROM {table} WHERE round = ?", (self.round,))
+            while rows := cursor.fetchmany(20 if table == "robots" else 1000):
+                yield table, rows
+
+    def replay(self, table: str, rows: Iterable[Any]) -> None:
+        if table != "urls":
+            places = {"hosts": "?, ?, ?", "robots": "?, ?, ?, ?, ?"}[table]
+            self._db.executemany(f"REPLACE INTO {table} VALUES ({places})", rows)
+            return
+        for row in rows:
+            is_new = self.get(row[0]) is None
+            self._db.execute(_PUT, row)
+            if is_new:
+                self._count(row[0])

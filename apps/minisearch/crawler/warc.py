@@ -5,19 +5,22 @@ import gzip
 import hashlib
 import time
 import uuid
+import zlib
+from typing import IO
 
-from minihadoop import __version__
-from minisearch.crawler.fetching import AGENT, Response
+from minihadoop import FormatError
+from minisearch.fetch.options import USER_AGENT
+from minisearch.fetch.response import Response
 
 _FRAMING = (b"transfer-encoding", b"content-length")
 
 
 def info_record() -> bytes:
-    block = f"software: {AGENT}/{__version__}\r\nformat: WARC File Format 1.1\r\n".encode()
+    block = f"software: {USER_AGENT}\r\nformat: WARC File Format 1.1\r\n".encode()
     return _record("warcinfo", time.time(), block, {"Content-Type": "application/warc-fields"})
 
 
-def response_record(url: str, fetched: float, response: Response) -> bytes:
+def response_record(url: str, fetched: float, response: Response, *, is_whole: bool) -> bytes:
     """The body was de-chunked on arrival, so the headers that framed it are set aside."""
     lines = [f"{response.version} {response.status} {response.reason}".encode(errors="replace")]
     for name, value in response.headers:
@@ -28,7 +31,23 @@ def response_record(url: str, fetched: float, response: Response) -> bytes:
         "WARC-Payload-Digest": _digest(response.body),
         "Content-Type": "application/http; msgtype=response",
     }
+    if not is_whole:
+        fields["WARC-Truncated"] = "disconnect" if response.is_cut else "unspecified"
     return _record("response", fetched, b"\r\n".join(lines), fields)
+
+
+def read_response(file: IO[bytes]) -> Response:
+    """The record that starts at the file's position."""
+    inflater, record = zlib.decompressobj(16 + zlib.MAX_WBITS), b""
+    while not inflater.eof:
+        if not (piece := file.read(32 << 10)):
+            raise FormatError("a WARC record is cut short")
+        record += inflater.decompress(piece)
+    about, head, body = record.removesuffix(b"\r\n\r\n").split(b"\r\n\r\n", 2)
+    first, *lines = head.split(b"\r\n")
+    version, status, reason = first.decode(errors="replace").split(" ", 2)
+    headers = tuple((name, value) for name, _, value in (line.partition(b": ") for line in lines))
+    return Response(version, int(status), reason, headers, body, b"Truncated: disconnect" in about)
 
 
 def _record(kind: str, when: float, block: bytes, fields: dict[str, str]) -> bytes:

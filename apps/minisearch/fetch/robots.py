@@ -1,12 +1,13 @@
-"""robots.txt, by RFC 9309, with the common Crawl-delay extension."""
+"""robots.txt, by RFC 9309, with the common Crawl-delay and Sitemap extensions."""
 
 import re
 from typing import NamedTuple
 from urllib.parse import quote
 
-from minisearch.crawler.urls import plain_escapes
+from minisearch.urls import plain_escapes
 
 MAX_SIZE = 512 << 10
+_SITEMAP = re.compile(rb"(?:^|[\r\n])[ \t]*+sitemap[ \t]*+:[ \t]*+([^\s#]+)", re.I)
 _TOKEN = re.compile(r"\*(?=\s|$)|[a-zA-Z_-]*")
 
 
@@ -34,7 +35,7 @@ class Robots:
     """The rules for one agent. With no text, everything is allowed."""
 
     def __init__(self, text: bytes, agent: str) -> None:
-        groups, token = _groups(text), _token(agent)
+        groups, token = _groups(text), product_token(agent)
         chosen = token if any(token in agents for agents, _ in groups) else "*"
         ours = [line for agents, lines in groups if chosen in agents for line in lines]
         rules = {Rule(_comparable(v), k == "allow") for k, v in ours if v and k != "crawl-delay"}
@@ -42,6 +43,8 @@ class Robots:
         self._rules = sorted(rules, key=lambda rule: (len(rule.pattern), rule.allows), reverse=True)
         delays = (v for k, v in ours if k == "crawl-delay" and re.fullmatch(r"[0-9]*\.?[0-9]+", v))
         self.crawl_delay = max(map(float, delays), default=0.0)
+        listed = _SITEMAP.findall(text[:MAX_SIZE].removeprefix(b"\xef\xbb\xbf"))
+        self.sitemaps: list[str] = [each.decode(errors="surrogateescape") for each in listed]
 
     def allows(self, path: str) -> bool:
         """`path` includes the query."""
@@ -60,7 +63,7 @@ def _groups(text: bytes) -> list[tuple[set[str], list[tuple[str, str]]]]:
         key, value = name.strip().lower(), rest.strip()
         if key == "user-agent":
             groups += [(set(), [])] if has_rules else []
-            groups[-1][0].add(_token(value))
+            groups[-1][0].add(product_token(value))
             has_rules = False
         elif key in ("allow", "disallow", "crawl-delay"):
             groups[-1][1].append((key, value))
@@ -68,7 +71,7 @@ def _groups(text: bytes) -> list[tuple[set[str], list[tuple[str, str]]]]:
     return groups
 
 
-def _token(agent: str) -> str:
+def product_token(agent: str) -> str:
     match = _TOKEN.match(agent)
     return match[0].lower() if match else ""
 

@@ -1,0 +1,66 @@
+"""What a command knows between rounds, and from that, whether and how to run another."""
+
+import math
+
+from minisearch.crawler.plan import Report, Settings
+
+ROUND_SECONDS = 30  # the most work that a crash can lose
+
+
+class Agenda:
+    def __init__(self, settings: Settings, stored: int, shards: set[int], now: float) -> None:
+        """At first, every one of the `shards` may have something to do."""
+        self.stored = stored
+        self.due: dict[int, float] = dict.fromkeys(shards, 0)
+        self.queued: dict[int, int] = {}
+        self.quiet_since = 0.0
+        self.seed_problems: dict[str, str] = {}
+        self.host_problems: dict[str, str] = {}
+        self._settings = settings
+        self._end = now + (settings.max_time or math.inf)
+
+    def learn(self, reports: list[Report]) -> None:
+        for report in reports:
+            self.stored += report.stored
+            self.queued |= report.queued
+            self.quiet_since = max(self.quiet_since, report.quiet_since)
+            self.seed_problems |= report.seed_problems
+            self.host_problems |= report.host_problems
+            for shard, when in report.due.items():
+                self.due.pop(shard, None)
+                self.due |= {} if when is None else {shard: when}
+        self.due |= {shard: 0 for report in reports for shard in report.passed_to}
+
+    def reason_to_stop(self, now: float) -> str | None:
+        """Empty if nothing is left to do, and None to go on."""
+        settings = self._settings
+        if not self.due:
+            return ""
+        if settings.max_pages is not None and self.stored >= settings.max_pages:
+            return f"Stopping at --max-pages {settings.max_pages}"
+        if max(now, self.next_at) >= self._end:
+            return f"Stopping at --max-time {settings.max_time:g}"
+        if (pause := self.next_at - now) > max(settings.max_wait, settings.delay or 0):
+            return f"Stopping, as no host may be asked for {pause:.0f} s; --max-wait waits longer"
+        return None
+
+    @property
+    def next_at(self) -> float:
+        return min(self.due.values())
+
+    def seconds(self, now: float) -> float:
+        return max(0.0, min(ROUND_SECONDS, self._end - now))
+
+    def shards(self, now: float) -> list[int]:
+        """Those that will have something to do in a round that starts now."""
+        return [shard for shard, when in self.due.items() if when < now + self.seconds(now)]
+
+    def quotas(self, placement: list[int], partitions: int, now: float) -> list[int] | None:
+        """The pages that are left, shared out. Whoever can start first gets the odd ones."""
+        if self._settings.max_pages is None:
+            return None
+        latest_first = sorted(self.shards(now), key=lambda shard: -self.due[shard])
+        busy = list(dict.fromkeys(placement[shard] for shard in reversed(latest_first)))[::-1]
+        room = self._settings.max_pages - self.stored
+        shares = {each: (room + at) // len(busy) for at, each in enumerate(busy)}
+        return [shares.get(partition, 0) for partition in range(partitions)]

@@ -1,0 +1,83 @@
+"""Each origin's robots.txt: from memory, from the state, or by requests that take a turn each."""
+
+import time
+from typing import NamedTuple
+
+from minisearch.crawler.state import RobotsFile, ShardState
+from minisearch.fetch.errors import FetchError, Passing
+from minisearch.fetch.hosts import MAX_PAUSE, Host
+from minisearch.fetch.response import REDIRECTS, Response
+from minisearch.fetch.robots import MAX_SIZE, Robots
+from minisearch.resolving import BadUrl, resolve
+from minisearch.urls import normalise
+
+LIFETIME = 24 * 3600
+MAX_REDIRECTS = 5
+MAX_TRIES = 3
+_MOST_IN_MEMORY = 10_000
+
+
+class Rules(NamedTuple):
+    fetched: float
+    robots: Robots
+    problem: str  # if there is one, nothing is allowed for now
+
+
+class _Attempt(NamedTuple):
+    url: str
+    redirects: int = 0
+    tries: int = 0
+
+
+class RobotsCache:
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self._rules: dict[str, Rules] = {}
+        self._attempts: dict[str, _Attempt] = {}
+
+    def rules(self, origin: str, host: Host, state: ShardState) -> Rules | None:
+        """None if `next_url` has to be asked first."""
+        if origin not in self._rules and (file := state.robots(origin)):
+            if len(self._rules) >= _MOST_IN_MEMORY:
+                self._rules.clear()
+            robots = Robots(file.text.encode("latin-1"), self._agent)
+            self._rules[origin] = Rules(file.fetched, robots, file.problem)
+            if robots.crawl_delay:
+                host.crawl_delays[origin] = min(robots.crawl_delay, MAX_PAUSE)
+            elif not file.problem and file.fetched:
+                host.crawl_delays.pop(origin, None)
+        rules = self._rules.get(origin)
+        return rules if rules and time.time() - rules.fetched < LIFETIME else None
+
+    def next_url(self, origin: str) -> str:
+        return self._attempts.setdefault(origin, _Attempt(f"{origin}/robots.txt")).url
+
+    def learn(self, origin: str, answer: Response | FetchError, state: ShardState) -> None:
+        """A server's failure is not permission, while a missing file is."""
+        attempt, text, problem = self._attempts.pop(origin), b"", ""
+        try:
+            if isinstance(answer, FetchError):
+                raise answer
+            if answer.status == 429 or answer.status >= 500:
+                raise Passing(f"its robots.txt answers HTTP {answer.status}")
+            if answer.status in REDIRECTS and attempt.redirects < MAX_REDIRECTS:
+                target = normalise(answer.header(b"location"), resolve(attempt.url))
+                self._attempts[origin] = attempt._replace(
+                    url=target, redirects=attempt.redirects + 1
+                )
+                return
+            if answer.status < 300:
+                text, is_whole = answer.content()
+                if not is_whole and len(text) < MAX_SIZE:
+                    raise Passing("its robots.txt is cut short")
+        except BadUrl:
+            pass
+        except FetchError as error:
+            if isinstance(error, Passing) and attempt.tries + 1 < MAX_TRIES:
+                self._attempts[origin] = attempt._replace(tries=attempt.tries + 1)
+                return
+            problem = str(error)
+        self._rules.pop(origin, None)
+        state.put_robots(
+            origin, RobotsFile(time.time(), text[:MAX_SIZE].decode("latin-1"), problem)
+        )

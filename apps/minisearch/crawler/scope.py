@@ -1,0 +1,61 @@
+"""Which URLs belong to a crawl, judged by the URL alone, and which hosts are treated as one."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from minisearch.crawler import traps
+from minisearch.urls import host_of, is_within
+
+
+class ScopeRules(NamedTuple):
+    hosts: list[str] = []  # with or without `www.`
+    domains: list[str] = []  # and everything below them; `*` is the whole web
+    include: list[str] = []
+    exclude: list[str] = []
+    guarded: bool = True  # against traps
+    deepest: int | None = None  # what the user asks for counts for more than a guard
+    groups: list[list[str]] = []
+
+
+class Scope:
+    def __init__(self, rules: ScopeRules) -> None:
+        self.rules = rules
+        self._hosts = {host.removeprefix("www.") for host in rules.hosts}
+        self._include = [re.compile(pattern) for pattern in rules.include]
+        self._exclude = [re.compile(pattern) for pattern in rules.exclude]
+        self.key_of = functools.lru_cache(1 << 16)(self._key_of)
+        self._has_host = functools.lru_cache(1 << 16)(self._covers)
+
+    def refusal(self, url: str, depth: int) -> str | None:
+        """Why the URL is not to be crawled. Of a seed, only an exclusion is asked."""
+        if not self._has_host(host_of(url)):
+            return "its host is outside the crawl"
+        if self._exclude and any(pattern.search(url) for pattern in self._exclude):
+            return "it matches --exclude"
+        if depth and self._include and not any(pattern.search(url) for pattern in self._include):
+            return "it matches no --include"
+        if depth and self.rules.guarded:
+            return traps.suspicion(url, depth if self.rules.deepest is None else 0)
+        return None
+
+    def farm_of(self, key: str) -> str | None:
+        """The domain whose owner could make up hosts like this one without end."""
+        if not self.rules.guarded or key.removeprefix("www.") in self._hosts:
+            return None
+        named = (
+            domain for domain in self.rules.domains if "." in domain and is_within(key, domain)
+        )
+        return next(named, None) or traps.likely_owner(key)
+
+    def _covers(self, host: str) -> bool:
+        return host.removeprefix("www.") in self._hosts or any(
+            domain == "*" or is_within(host, domain) for domain in self.rules.domains
+        )
+
+    def _key_of(self, host: str) -> str:
+        """The unit of partitioning and politeness."""
+        for group in self.rules.groups:
+            if any(is_within(host, domain) for domain in group):
+                return group[0]
+        return host

@@ -1,0 +1,65 @@
+"""Whose turn it is. The fetchers are shared fairly, so a slow host cannot take them all."""
+
+import heapq
+import itertools
+from typing import Any
+
+from minisearch.fetch.hosts import Host
+
+
+class HostQueue:
+    """A host, with what a round has waiting for it and in flight."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.waiting = 0
+        self.priority = float("-inf")  # about that of its best URL
+        self.in_flight = 0
+        self.is_blocked = False  # until its robots.txt is read
+        self.is_in_line = False
+
+
+class Turns:
+    def __init__(self, fetchers: int, pages_per_host: int) -> None:
+        self.active: set[HostQueue] = set()  # those with anything waiting or in flight
+        self._fetchers = fetchers
+        self._pages_per_host = pages_per_host
+        self._ready: list[tuple[Any, ...]] = []
+        self._resting: list[tuple[float, int, HostQueue]] = []
+        self._order = itertools.count()
+
+    def has_work(self, queue: HostQueue) -> bool:
+        has_room = queue.host.stored + queue.in_flight < self._pages_per_host
+        return bool(queue.waiting) and has_room and not queue.host.problem
+
+    def update(self, queue: HostQueue) -> None:
+        """To be called whenever anything about it has changed."""
+        if queue.in_flight or self.has_work(queue):
+            self.active.add(queue)
+        else:
+            self.active.discard(queue)
+        if not queue.is_in_line and self._may_start(queue):
+            queue.is_in_line = True
+            heapq.heappush(self._resting, (queue.host.ready_at, next(self._order), queue))
+
+    def take(self, now: float) -> HostQueue | None:
+        """Of the hosts that may be asked now, the one with least in flight and the best URL."""
+        while self._resting and self._resting[0][0] <= now:
+            _, order, queue = heapq.heappop(self._resting)
+            heapq.heappush(self._ready, (queue.in_flight, -queue.priority, order, queue))
+        while self._ready:
+            chosen: HostQueue = heapq.heappop(self._ready)[-1]
+            chosen.is_in_line = False
+            if self._may_start(chosen) and chosen.host.ready_at <= now:
+                return chosen
+            self.update(chosen)
+        return None
+
+    @property
+    def next_at(self) -> float:
+        """When `take` may next have a host."""
+        return 0 if self._ready else self._resting[0][0] if self._resting else float("inf")
+
+    def _may_start(self, queue: HostQueue) -> bool:
+        share = 1 if queue.host.is_serial else self._fetchers / max(1, len(self.active))
+        return queue.in_flight < share and not queue.is_blocked and self.has_work(queue)

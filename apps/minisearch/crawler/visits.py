@@ -1,0 +1,105 @@
+"""What follows from a response: which outcome the URL gets, and which URLs it leads to."""
+
+from minisearch.crawler.archive import Archive
+from minisearch.crawler.frontier import Frontier
+from minisearch.crawler.outcomes import Entry, Known, Outcome
+from minisearch.crawler.reading import Capture
+from minisearch.fetch.errors import FetchError, OwnTrouble, Passing
+from minisearch.fetch.hosts import Host
+from minisearch.fetch.response import REDIRECTS, Response
+from minisearch.resolving import BadUrl, resolve
+from minisearch.urls import host_of, normalise, without_session
+
+MAX_TRIES = 3
+MAX_HOPS = 10
+_AT_ONCE = 0.5  # the priority that puts a redirect's target ahead of its equals
+
+
+class Visits:
+    def __init__(self, frontier: Frontier, archive: Archive) -> None:
+        self._frontier = frontier
+        self._archive = archive
+
+    def failed(self, known: Known, error: FetchError, *, keep_place: bool = False) -> None:
+        """A URL that is to be tried again goes behind its equals."""
+        if isinstance(error, OwnTrouble):
+            self._frontier.requeue(known, known.detail)
+        elif not isinstance(error, Passing):
+            self._frontier.settle(known, Outcome.FAILED, str(error))
+        elif known.tries + 1 >= MAX_TRIES:
+            self._frontier.settle(known._replace(tries=MAX_TRIES), Outcome.PUT_OFF, str(error))
+        else:
+            priority = known.priority - (0 if keep_place else 1)
+            retry = known._replace(tries=known.tries + 1, priority=priority)
+            self._frontier.requeue(retry, known.detail)
+
+    def answered(
+        self, known: Known, host: Host, response: Response, found: Capture | list[str] | None
+    ) -> None:
+        frontier, status = self._frontier, response.status
+        if status in REDIRECTS:
+            self._redirected(known, host, response.header(b"location"))
+        elif status in (408, 429) or status >= 500:
+            self.failed(known, Passing(f"it answers HTTP {status}"), keep_place=status == 429)
+        elif status not in (200, 203):
+            frontier.settle(known, Outcome.HTTP_ERROR, f"it answers HTTP {status}")
+        elif found is None:
+            frontier.settle(known, Outcome.NOT_HTML, f"it is {response.media_type!a:.60}, not HTML")
+        elif isinstance(found, list):
+            frontier.settle(known, Outcome.SITEMAP, f"it lists {len(found)} URLs")
+            if known.hops < MAX_HOPS:
+                frontier.offer_all(found, Entry.at(known.depth + 1, known.url, known.hops + 1))
+        else:
+            if found.document.noindex:
+                frontier.settle(known, Outcome.NOINDEX)
+            else:
+                host.stored += 1
+                place = self._archive.store(known.url, known.depth, found)
+                frontier.settle(known, Outcome.STORED, place=place)
+            self.follow(known, found.document.links)
+
+    def follow(self, known: Known, links: list[str]) -> None:
+        self._frontier.offer_all(links, Entry.at(known.depth + 1, known.url))
+
+    def follow_redirect(self, known: Known, target: str) -> None:
+        """The target goes through the frontier, so that it meets the scope, robots and delay."""
+        entry = Entry(known.depth, _AT_ONCE - known.depth, known.hops + 1, known.url)
+        self._frontier.offer(target, entry)
+
+    def _redirected(self, known: Known, host: Host, location: str) -> None:
+        frontier = self._frontier
+        try:
+            if not location:
+                raise BadUrl("it has no Location")
+            exact = normalise(location, resolve(known.url))
+        except BadUrl as error:
+            return self.failed(
+                known, FetchError(f"it redirects to something that is no URL: {error}")
+            )
+        target = without_session(exact)
+        earlier = self._in_loop(known, target)
+        # A site may send us back to where we were, once we have its cookie or its session id.
+        if known.hops >= MAX_HOPS or (earlier and not host.cookies and exact == target):
+            return self.failed(known, FetchError("it redirects without end"))
+        if target != known.url:
+            self._archive.redirect(known.url, target)
+            frontier.settle(known, Outcome.REDIRECTED, target)
+        if earlier:
+            again = earlier._replace(hops=known.hops + 1, priority=_AT_ONCE - known.depth)
+            return frontier.requeue(again, exact)
+        self.follow_redirect(known, target)
+        if known.depth == 0 and frontier.scope.refusal(target, 0):
+            frontier.blame_seed(known, f"it redirects out of the crawl; give {target} as a seed")
+
+    def _in_loop(self, known: Known, target: str) -> Known | None:
+        """The target, if its own redirects have led here."""
+        state, chain, url = self._frontier.state_of(known.key), list[Known](), target
+        while url != known.url:
+            is_near = (
+                len(chain) < MAX_HOPS and self._frontier.scope.key_of(host_of(url)) == known.key
+            )
+            if not (step := is_near and state.get(url)) or step.outcome != Outcome.REDIRECTED:
+                return None
+            chain.append(step)
+            url = step.detail
+        return chain[0] if chain else known

@@ -1,0 +1,83 @@
+"""Follows a round as it runs: shows the live line, and ends the round early when that is better."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from minihadoop import ProgressLine
+from minihadoop.mapreduce import JobStatus
+from minisearch.crawler.notes import Notes
+from minisearch.crawler.outcomes import ERRORS, Outcome
+from minisearch.crawler.plan import COUNTERS, FINISHED, PASSED_ON, QUEUED
+
+_SLOW = 50  # pages a second, below which a change of rounds costs hardly any
+_RATE_OVER = 5  # seconds
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self.is_interrupted = False
+        self._line = ProgressLine(terminal_only=True)
+        self._began = time.monotonic()
+        self._errors = 0
+
+    @contextmanager
+    def round(
+        self, number: int, seconds: float, notes: Notes, stored: int, queued: int
+    ) -> Iterator[None]:
+        """`queued` counts the URLs in shards that the round does not open. A first Ctrl-C lets
+        it commit what it has."""
+        self._number, self._seconds, self._notes = number, seconds, notes
+        self._stored, self._queued, self._errors_before = stored, queued, self._errors
+        self._samples = [(started := time.monotonic(), 0)]
+        self._started, self._has_asked = started, False
+        is_ours = threading.current_thread() is threading.main_thread() and (
+            signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        if is_ours:
+            signal.signal(signal.SIGINT, self._interrupt)
+        try:
+            yield
+        finally:
+            self._line.close()
+            if is_ours:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def see(self, status: JobStatus) -> None:
+        counts, now = status.counters.get(COUNTERS, {}), time.monotonic()
+        pages, (then, before) = counts.get(Outcome.STORED, 0), self._samples[0]
+        rate = max(0, pages - before) / (now - then)
+        self._samples = [
+            each for each in [*self._samples, (now, pages)] if each[0] > now - _RATE_OVER
+        ]
+        self._errors = self._errors_before + sum(counts.get(each, 0) for each in ERRORS)
+        self._line.show(
+            f"{self._stored + pages} pages, {rate:.1f} a second, "
+            f"{self._queued + counts.get(QUEUED, 0)} queued, {self._errors} errors",
+            min(1, (now - self._started) / max(1, self._seconds)),
+        )
+        if not self._has_asked and (
+            self.is_interrupted or self._should_exchange(counts, rate, now)
+        ):
+            self._has_asked = True
+            self._notes.ask_to_stop()
+            if self.is_interrupted:
+                self._line.close()
+                print("Saving this round; Ctrl-C again abandons it", file=sys.stderr)
+
+    def _should_exchange(self, counts: dict[str, int], rate: float, now: float) -> bool:
+        """Links must not wait for a slow host. Rounds get longer as a crawl gets older, though,
+        so that a long one does not leave thousands."""
+        patience = (now - self._began) / 10
+        if not counts.get(PASSED_ON):
+            return False
+        if rate < _SLOW:
+            return now - self._started > max(1, patience)
+        return bool(counts.get(FINISHED)) and now - self._started > max(5, patience)
+
+    def _interrupt(self, *_: object) -> None:
+        self.is_interrupted = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)

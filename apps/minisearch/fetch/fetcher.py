@@ -1,0 +1,154 @@
+"""One HTTP request, within limits of size and time. Redirects and retries are the caller's."""
+
+import asyncio
+import errno
+import functools
+import os
+import resource
+import ssl
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+import aiohttp
+from yarl import URL
+
+from minihadoop import MinihadoopError
+from minisearch.fetch.addresses import Lookup, Resolver, is_literal, system_lookup
+from minisearch.fetch.errors import FetchError, HostTrouble, OwnTrouble, Passing
+from minisearch.fetch.options import FetchOptions
+from minisearch.fetch.response import MAX_BODY, Response
+from minisearch.urls import host_of
+
+MAX_KEPT_OPEN = 256  # hosts; beyond them, a caller should not ask to keep connections
+_MAX_HEADER = 64 << 10
+_OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_LEGACY_RENEGOTIATION = 4  # OpenSSL's SSL_OP_LEGACY_SERVER_CONNECT
+
+
+class Fetcher:
+    def __init__(self, options: FetchOptions, lookup: Lookup = system_lookup) -> None:
+        if (
+            0
+            <= (most := resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+            < 2 * options.fetchers + 128
+        ):
+            raise MinihadoopError(
+                f"{options.fetchers} fetchers need more than the {most} files that a process may "
+                "open here; use fewer, or raise `ulimit -Hn` and restart the cluster"
+            )
+        self._options = options
+        proxies = {URL(proxy).host or "" for proxy in options.proxies.values()}
+        trusted = None if options.trusted is None else {*options.trusted, *proxies}
+
+        def find(name: str) -> list[str]:
+            return [fixed] if (fixed := options.address_of(name)) else lookup(name)
+
+        self._resolver = Resolver(find, options.fetchers, trusted)
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=5, resolver=self._resolver, use_dns_cache=False
+            ),
+            timeout=aiohttp.ClientTimeout(),  # none: ours also covers the body and the lookup
+            headers={"User-Agent": self._options.user_agent, "Accept-Encoding": "gzip, deflate"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            max_line_size=_MAX_HEADER,
+            max_field_size=_MAX_HEADER,
+            max_headers=1000,
+        )
+        self._session._retry_connection = False  # its instant second try would break a delay
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+        await self._resolver.close()
+
+    async def get(
+        self, url: str, headers: dict[str, str], wanted: Callable[[Response], int]
+    ) -> Response:
+        """`wanted` sees the headers, and says after how many bytes of the body to stop reading."""
+        host, head, options = host_of(url), None, self._options
+        proxy = options.proxy_for(url)
+        try:
+            async with asyncio.timeout(options.timeout):
+                if is_literal(host):  # aiohttp would not ask the resolver
+                    await self._resolver.addresses(host)
+                elif proxy:  # nor here. It may be that only the proxy can look names up.
+                    with suppress(HostTrouble):
+                        await self._resolver.addresses(host)
+                tls = url[4] != "s" or _tls(options.certificates, host in options.legacy_tls)
+                async with self._session.get(
+                    URL(url, encoded=True),
+                    headers=headers,
+                    allow_redirects=False,
+                    proxy=proxy,
+                    ssl=tls,
+                ) as reply:
+                    version = "HTTP/{}.{}".format(*reply.version or (1, 1))
+                    head = Response(version, reply.status, reply.reason or "", reply.raw_headers)
+                    return Response(*head[:4], *await _read(reply.content, wanted(head)))
+        except TimeoutError:
+            if head:
+                raise FetchError(f"its body takes over {options.timeout:g} s") from None
+            raise HostTrouble(f"no answer within {options.timeout:g} s") from None
+        except (
+            aiohttp.ClientError,
+            aiohttp.http.HttpProcessingError,
+            OSError,
+            ValueError,
+        ) as error:
+            raise _explained(error) from None
+
+
+async def _read(stream: aiohttp.StreamReader, enough: int) -> tuple[bytes, bool]:
+    """The body, and whether it was cut short."""
+    body = bytearray()
+    try:
+        while len(body) < enough and (piece := await stream.readany()):
+            body += piece
+    except (aiohttp.ClientPayloadError, aiohttp.ClientConnectionError):
+        return bytes(body + stream._read_nowait(-1)), True  # `readany` hides what came last
+    if len(body) > MAX_BODY:
+        raise FetchError(f"its body is over {MAX_BODY >> 20} MiB")
+    return bytes(body), False
+
+
+@functools.cache
+def _tls(certificates: str, legacy: bool) -> ssl.SSLContext:
+    """Certificates are verified even for a legacy host."""
+    context = ssl.create_default_context()
+    if certificates:
+        context.load_verify_locations(cadata=certificates)
+    if legacy:
+        with warnings.catch_warnings(action="ignore"):
+            context.minimum_version = ssl.TLSVersion.TLSv1
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+        context.options |= _LEGACY_RENEGOTIATION
+    return context
+
+
+def _explained(error: Exception) -> FetchError:
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        reason = getattr(error.certificate_error, "verify_message", "")
+        return FetchError(f"TLS error: its certificate is not trusted ({reason}); see --ca-file")
+    if isinstance(error, aiohttp.ClientSSLError | ssl.SSLError):
+        return FetchError("TLS error: no secure connection could be agreed; see --legacy-tls")
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return HostTrouble(f"the proxy answers HTTP {error.status}")
+    if isinstance(error, OSError) and error.errno in _OUR_SHORTAGES:
+        return OwnTrouble(os.strerror(error.errno))
+    if isinstance(error, aiohttp.ClientConnectorError):
+        whose = "the proxy: " * isinstance(error, aiohttp.ClientProxyConnectionError)
+        return HostTrouble(
+            whose + (os.strerror(error.errno).lower() if error.errno else "no connection")
+        )
+    if isinstance(error, aiohttp.ClientConnectionError | OSError):
+        return Passing("the server hung up")
+    if isinstance(error, ValueError):
+        return FetchError("its URL cannot be requested")
+    # aiohttp gives these the status 400, which the server never sent.
+    return FetchError("protocol error: its answer is not valid HTTP")

@@ -1,0 +1,29 @@
+"""How to fetch. It is plain data, so that it can travel with a job."""
+
+from typing import NamedTuple
+
+from minihadoop import __version__
+from minisearch.urls import host_of, is_within
+
+USER_AGENT = f"minisearch/{__version__}"
+
+
+class FetchOptions(NamedTuple):
+    user_agent: str = USER_AGENT
+    fetchers: int = 16
+    timeout: float = 30
+    trusted: list[str] | None = []  # hosts that may be private; None means all
+    addresses: dict[str, str] = {}  # of domains, in place of DNS
+    certificates: str = ""  # authorities to trust besides the system's, as PEM
+    legacy_tls: list[str] = []
+    proxies: dict[str, str] = {}  # by scheme
+    direct: list[str] = []  # domains to reach without a proxy
+
+    def address_of(self, host: str) -> str | None:
+        domains = (domain for domain in self.addresses if is_within(host, domain))
+        return self.addresses.get(max(domains, key=len, default=""))
+
+    def proxy_for(self, url: str) -> str | None:
+        if not self.proxies or any(is_within(host_of(url), domain) for domain in self.direct):
+            return None
+        return self.proxies.get(url.partition(":")[0])

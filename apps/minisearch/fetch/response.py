@@ -1,0 +1,101 @@
+"""A response as it came over the wire, and what its headers and body mean."""
+
+import re
+import time
+import zlib
+from email.utils import mktime_tz, parsedate_tz
+from typing import NamedTuple
+
+from minisearch.fetch.errors import FetchError
+
+MAX_BODY = 16 << 20  # on the wire, and again once inflated
+REDIRECTS = (301, 302, 303, 307, 308)
+GZIP_MAGIC = b"\x1f\x8b"
+_HTML = ("text/html", "application/xhtml+xml", "")
+_MOST_ENCODINGS = 4
+_MOST_MEMBERS = 1000
+_CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?([\w:.-]+)", re.I)
+
+
+class Content(NamedTuple):
+    data: bytes
+    is_whole: bool
+
+
+class Response(NamedTuple):
+    version: str
+    status: int
+    reason: str
+    headers: tuple[tuple[bytes, bytes], ...]
+    body: bytes = b""  # as sent, so perhaps compressed; empty if it was not wanted
+    is_cut: bool = False  # the server hung up before its end
+
+    def all(self, name: bytes) -> list[str]:
+        """Bytes that are not UTF-8 become surrogates, which a URL turns back into escapes."""
+        return [
+            value.decode(errors="surrogateescape").strip()
+            for key, value in self.headers
+            if len(key) == len(name) and key.lower() == name
+        ]
+
+    def header(self, name: bytes) -> str:
+        return next(iter(self.all(name)), "")
+
+    @property
+    def media_type(self) -> str:
+        return self.header(b"content-type").partition(";")[0].strip().lower()
+
+    @property
+    def is_html(self) -> bool:
+        return self.media_type in _HTML
+
+    @property
+    def charset(self) -> str | None:
+        match = _CHARSET.search(self.header(b"content-type"))
+        return match[1] if match else None
+
+    def retry_after(self) -> float | None:
+        """The seconds that it asks us to wait, if it says anything that makes sense."""
+        text = self.header(b"retry-after")
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+            return float(text)
+        try:
+            until, now = parsedate_tz(text), parsedate_tz(self.header(b"date"))
+            return until and max(0.0, mktime_tz(until) - (mktime_tz(now) if now else time.time()))
+        except (ValueError, OverflowError):
+            return None
+
+    def content(self) -> Content:
+        """The body, inflated. A label that the bytes contradict is ignored."""
+        data, is_whole = self.body, not self.is_cut
+        labels = re.findall(r"[\w-]+", ",".join(self.all(b"content-encoding")).lower())
+        for label in reversed(labels[:_MOST_ENCODINGS]):
+            if label in ("gzip", "x-gzip", "deflate"):
+                data, ended = inflate(data, deflate=label == "deflate")
+                is_whole &= ended
+            elif label in ("br", "zstd", "compress"):
+                raise FetchError(f"its body is in the {label} encoding, which we did not offer")
+        return Content(data, is_whole)
+
+
+def inflate(data: bytes, *, deflate: bool = False) -> Content:
+    """Takes gzip of several members with junk after it, and deflate with or without its header."""
+    if data.startswith(GZIP_MAGIC):
+        window = 16 + zlib.MAX_WBITS
+    elif not deflate or not data or data.lstrip()[:1] == b"<":
+        return Content(data, True)
+    else:
+        has_header = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+        window = zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS
+    plain = bytearray()
+    for _ in range(_MOST_MEMBERS):
+        inflater = zlib.decompressobj(window)
+        try:
+            plain += inflater.decompress(data, MAX_BODY + 1 - len(plain))
+        except zlib.error:
+            raise FetchError("its compressed body is damaged") from None
+        if len(plain) > MAX_BODY:
+            raise FetchError(f"its body inflates to over {MAX_BODY >> 20} MiB")
+        if not (data := inflater.unused_data).startswith(GZIP_MAGIC):
+            return Content(bytes(plain), inflater.eof)
+    raise FetchError(f"its body has over {_MOST_MEMBERS} gzip members")

@@ -1,0 +1,68 @@
+"""Takes a page's fields and links from its HTML and its headers."""
+
+import re
+from typing import NamedTuple
+
+from minisearch.fetch.response import Response
+from minisearch.fetch.robots import product_token
+from minisearch.parse import charsets, rules, tree
+from minisearch.parse.fields import Metadata
+from minisearch.parse.links import links_of, refresh_target
+from minisearch.parse.rules import Rules
+from minisearch.parse.text import main_text
+from minisearch.resolving import resolve
+from minisearch.urls import Base, host_of
+
+_WITH_VALUES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
+
+
+class Document(NamedTuple):
+    title: str = ""
+    keywords: list[str] = []
+    media: str = ""  # the publisher
+    comments: int | None = None
+    content: str = ""
+    links: list[str] = []  # none if it says nofollow
+    extra: dict[str, str] = {}  # the fields that the user's rules add
+    noindex: bool = False
+
+
+def parse(url: str, body: bytes, response: Response, agent: str, own_rules: Rules) -> Document:
+    """`body` is the response's content."""
+    html, charset = charsets.to_utf8(body, response.charset)
+    token, orders = product_token(agent), response.all(b"x-robots-tag")
+    if (root := tree.build(html)) is None:
+        return Document(media=host_of(url), noindex="noindex" in _directives(orders, token))
+    tops, about = [root, *root.itersiblings("*")], Metadata(root)
+    directives = _directives([*orders, *about.all("robots"), *about.all(token)], token)
+    links = []
+    if "nofollow" not in directives:
+        links = links_of(tops, url, charset, has_handlers=b"onclick" in html or b"onClick" in html)
+        for target in refresh_target(response.header(b"refresh")):
+            links += [link] if (link := Base(resolve(url)).link(target)) else []
+    own = rules.apply(own_rules, url, root) if own_rules else {}
+    return Document(
+        title=own.pop("title", "") or about.title(),
+        keywords=own.pop("keywords", []) or about.keywords(),
+        media=own.pop("media", "") or about.publisher() or host_of(url),
+        comments=own.pop("comments") if "comments" in own else about.comments(html),
+        content=own.pop("content", "") or main_text(tops, html),  # last, as it spoils the tree
+        links=links,
+        extra=own,
+        noindex="noindex" in directives,
+    )
+
+
+def _directives(texts: list[str], token: str) -> set[str]:
+    """What applies to us. After `otherbot:`, the rest of a text is for that robot."""
+    found: set[str] = set()
+    for text in texts:
+        is_ours = True
+        for part in text.lower().split(","):
+            name, colon, rest = (each.strip() for each in part.partition(":"))
+            if colon and name in _WITH_VALUES:
+                continue
+            if colon and re.fullmatch(r"[\w*-]+", name):
+                is_ours, part = name in (token, "*"), rest
+            found.update(re.split(r"[\s;]+", part) if is_ours else ())
+    return found | {"noindex", "nofollow"} if "none" in found else found

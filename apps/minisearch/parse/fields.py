@@ -1,0 +1,103 @@
+"""What a page says about itself: its title, keywords, publisher and number of comments."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from minisearch.parse.text import tidy
+
+MAX_FIELD = 1000
+
+_PUBLISHER = ("og:site_name", "publisher", "mediaid", "source", "application-name")
+_COMMENTS = ("commentcount", "comment_count", "comments", "article:comment_count")
+_COMMENTS_LABEL = re.compile(
+    r"([0-9][0-9,]*)\s*(?:comments?|[\u6761\u689d]?(?:\u8bc4\u8bba|\u8a55\u8ad6))"
+    r"|(?:comments?|\u8bc4\u8bba|\u8a55\u8ad6)\s*[(\uff08:\uff1a]\s*([0-9][0-9,]*)[)\uff09]?",
+    re.I,
+)
+_ENGLISH_HINT = re.compile(rb"omment(?:s?\s*[(:<]|s?[_-]?[Cc]ount)")
+_CHINESE_HINTS = ("\u8bc4\u8bba".encode(), "\u8a55\u8ad6".encode())
+_LABEL_TAGS = ("a", "span", "h2", "h3", "h4", "button", "em", "div")
+_LARGEST_JSON = 100_000
+
+
+class Metadata:
+    """`<meta>` elements, by name, and the page's JSON-LD."""
+
+    def __init__(self, root: Any) -> None:
+        self._root = root
+        self._meta: dict[str, list[str]] = {}
+        for each in root.iter("meta"):
+            if name := each.get("name") or each.get("property") or each.get("itemprop"):
+                self._meta.setdefault(name.strip().lower(), []).append(each.get("content", ""))
+        self._things = list(_linked_data(root))
+
+    def all(self, name: str) -> list[str]:
+        return self._meta.get(name, [])
+
+    def title(self) -> str:
+        titles = (each for each in self._root.iter("title") if each.getparent().tag != "svg")
+        title = next(("".join(each.itertext()) for each in titles), "")
+        return clipped(title) or self._first("og:title")
+
+    def keywords(self) -> list[str]:
+        listed = self._first("keywords", "news_keywords") or ",".join(self.all("article:tag"))
+        return split_keywords(listed)
+
+    def publisher(self) -> str:
+        named = (thing.get("publisher") for thing in self._things)
+        names = (each.get("name") if isinstance(each, dict) else each for each in named)
+        return self._first(*_PUBLISHER) or clipped(
+            next((n for n in names if isinstance(n, str)), "")
+        )
+
+    def comments(self, html: bytes) -> int | None:
+        """As declared; or else from a lone label such as "12 comments"."""
+        declared = [self._first(*_COMMENTS), *(thing.get("commentCount") for thing in self._things)]
+        for text in declared:
+            if text is not None and (count := first_number(str(text))) is not None:
+                return count
+        if not (_ENGLISH_HINT.search(html) or any(hint in html for hint in _CHINESE_HINTS)):
+            return None
+        counts = set()
+        for element in self._root.iter(*_LABEL_TAGS):
+            if len(element) <= 2 and not any(map(len, element)):
+                text = "".join(element.itertext()).strip()[:60]
+                names = f"{element.get('itemprop')} {element.get('class')}".lower()
+                if _COMMENTS_LABEL.fullmatch(text) or re.search("comments?[_-]?count", names):
+                    counts.add(first_number(text))
+        counts.discard(None)
+        return counts.pop() if len(counts) == 1 else None
+
+    def _first(self, *names: str) -> str:
+        return next((clipped(text) for name in names for text in self.all(name) if text), "")
+
+
+def clipped(text: str) -> str:
+    """JSON can spell lone surrogates, which no file of ours could hold."""
+    return tidy(text)[:MAX_FIELD].encode(errors="replace").decode()
+
+
+def split_keywords(text: str) -> list[str]:
+    words = re.split("[,;\uff0c\uff1b\u3001]", clipped(text))
+    return [word.strip() for word in words if word.strip()]
+
+
+def first_number(text: str) -> int | None:
+    match = re.search("[0-9]+(?:[,.\xa0][0-9]{3})*", text)
+    digits = re.sub("[^0-9]", "", match[0]) if match else ""
+    return int(digits) if 0 < len(digits) <= 15 else None
+
+
+def _linked_data(root: Any) -> Iterator[dict[str, Any]]:
+    for script in root.iter("script"):
+        if script.get("type") == "application/ld+json":
+            try:
+                data = json.loads((script.text or "")[:_LARGEST_JSON])
+            except (ValueError, RecursionError):
+                continue
+            things = data.get("@graph", data) if isinstance(data, dict) else data
+            for thing in things if isinstance(things, list) else [things]:
+                if isinstance(thing, dict):
+                    yield thing

@@ -1,0 +1,78 @@
+"""Finds every link that a page has, in document order and in normal form."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from minisearch.resolving import BadUrl, resolve
+from minisearch.urls import Base
+
+MAX_LINKS = 20_000
+
+_RELATIONS = {"next", "prev", "previous", "up", "home", "index", "contents", "canonical", "sitemap"}
+_REFRESH = re.compile(
+    r"\s*[0-9.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
+)
+# A whole string that is an address, a path from the root, or a page's name; not a piece of one.
+_LITERAL = re.compile(
+    r"""["'`]((?:https?:\\?/\\?/|\\?/\w|[\w./-]{1,200}\.(?:s?html?|php|aspx?|jsp)\b)"""
+    r"""(?:[^"'`\s\\<>{}|^*$]|\\/){0,2000})["'`](?!\s*\+)"""
+)
+_ASSET = re.compile(
+    r"\.(m?js|css|json|map|png|jpe?g|gif|svg|webp|ico|woff2?|ttf|mp[34])($|\?)", re.I
+)
+
+
+def links_of(tops: list[Any], url: str, charset: str, *, has_handlers: bool) -> list[str]:
+    """`tops` are the root element, and any that the parser has put after it."""
+    base = resolve(url)
+    for element in (each for top in tops for each in top.iter("base")):
+        if (href := element.get("href")) is not None:
+            with suppress(BadUrl):
+                base = resolve(href, base)
+            break
+    targets = dict.fromkeys(
+        target.partition("#")[0] for top in tops for target in _targets(top, has_handlers)
+    )
+    links = map(Base(base, charset).link, list(targets)[:MAX_LINKS])
+    return list(dict.fromkeys(filter(None, links)))
+
+
+def refresh_target(content: str) -> Iterator[str]:
+    """From a Refresh header, or the `<meta>` that stands for one."""
+    if match := _REFRESH.match(content[:4000]):
+        yield match[1] or match[2] or match[3] or ""
+
+
+def _targets(top: Any, has_handlers: bool) -> Iterator[str]:
+    for element in top.iter("a", "area", "link", "frame", "iframe", "meta", "script"):
+        tag = element.tag
+        if tag in ("a", "area"):
+            href, relations = element.get("href"), element.get("rel")
+            if href is None or (
+                relations and "nofollow" in relations.lower().replace(",", " ").split()
+            ):
+                continue
+            if href.startswith("javascript:"):
+                yield from _literals(href)
+            else:
+                yield href
+        elif tag == "link":
+            if not _RELATIONS.isdisjoint(element.get("rel", "").lower().split()):
+                yield from filter(None, [element.get("href")])
+        elif tag == "meta":
+            if element.get("http-equiv", "").strip().lower() == "refresh":
+                yield from refresh_target(element.get("content", ""))
+        elif tag == "script":
+            yield from _literals(element.text or "")
+        elif source := element.get("src"):
+            yield source
+    for element in top.iter() if has_handlers else ():
+        yield from _literals(element.get("onclick") or "")
+
+
+def _literals(script: str) -> Iterator[str]:
+    for text in _LITERAL.findall(script):
+        if not _ASSET.search(text):
+            yield text.replace("\\/", "/")

@@ -1,0 +1,105 @@
+"""The user's own XPath rules, which override a site's fields or add new ones.
+
+["news.example.org/2026/"]    # a domain, and perhaps the start of a path
+title = "//h1"
+author = "//span[@class='byline']"
+"""
+
+import functools
+import re
+import tomllib
+from typing import Any
+
+from lxml import etree
+
+from minihadoop import FormatError
+from minisearch.parse import fields
+from minisearch.parse.text import text_of, tidy
+from minisearch.resolving import BadUrl
+from minisearch.text_files import read_text
+from minisearch.urls import host_of, is_within, normalise, origin_of
+
+Rules = dict[str, dict[str, str]]  # XPath by field, by site
+
+BUILT_IN = ("title", "keywords", "media", "comments", "content")
+_RESERVED = ("id", "url", "rank", "duplicate_of")
+_MAX_FILE = 1 << 20
+
+
+def read_rules(path: str) -> Rules:
+    try:
+        document = tomllib.loads(read_text(path, _MAX_FILE))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FormatError(f"{path} is not valid TOML: {error}") from None
+    rules: Rules = {}
+    _collect(document, "", rules, path)
+    return rules
+
+
+def _collect(table: dict[str, Any], site: str, rules: Rules, path: str) -> None:
+    """A heading without quotes, such as [example.org], arrives as one table inside another."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            _collect(value, f"{site}.{name}".lstrip("."), rules, path)
+            continue
+        try:
+            if not site:
+                raise ValueError('it needs a heading above it, such as ["example.org"] or ["*"]')
+            if not re.fullmatch("[a-z][a-z0-9_]{0,49}", name) or name in _RESERVED:
+                raise ValueError(
+                    f"a field's name is in lower case, and none of {', '.join(_RESERVED)}"
+                )
+            if not isinstance(value, str):
+                raise ValueError("expected an XPath in quotes")
+            _compiled(value)(etree.Element("html"))
+            rules.setdefault(_site(site), {})[name] = value
+        except (ValueError, etree.XPathError) as error:
+            raise FormatError(f"{path}: [{site}] {name}: {error}") from None
+
+
+def _site(text: str) -> str:
+    if text == "*":
+        return text
+    try:
+        url = normalise(text if "://" in text else f"http://{text.removeprefix('*.')}")
+    except BadUrl:
+        raise ValueError("the heading is not a site") from None
+    return host_of(url) + url[len(origin_of(url)) :]
+
+
+def added_fields(rules: Rules) -> list[str]:
+    return list(dict.fromkeys(n for site in rules.values() for n in site if n not in BUILT_IN))
+
+
+def apply(rules: Rules, url: str, root: Any) -> dict[str, Any]:
+    """The fields whose rule finds anything. The longest heading that fits has the last word."""
+    host, path, found = host_of(url), url[len(origin_of(url)) :], {}
+    for site in sorted(rules, key=len):
+        domain, _, prefix = site.partition("/")
+        if site == "*" or (is_within(host, domain) and path.startswith(f"/{prefix}")):
+            for name, xpath in rules[site].items():
+                if (value := _value(name, _texts(xpath, root))) not in (None, "", []):
+                    found[name] = value
+    return found
+
+
+@functools.cache
+def _compiled(xpath: str) -> etree.XPath:
+    return etree.XPath(xpath)
+
+
+def _texts(xpath: str, root: Any) -> list[str]:
+    result: Any = _compiled(xpath)(root)
+    if isinstance(result, float):
+        return [f"{result:.15g}"] * (result == result)  # not NaN
+    items = result if isinstance(result, list) else [result]
+    return [text_of(item) if etree.iselement(item) else tidy(str(item)) for item in items]
+
+
+def _value(name: str, texts: list[str]) -> Any:
+    if name == "keywords":
+        return fields.split_keywords(",".join(texts))
+    text = " ".join(filter(None, texts))
+    if name == "comments":
+        return fields.first_number(text)
+    return fields.clipped(text) if name in ("title", "media") else text

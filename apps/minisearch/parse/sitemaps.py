@@ -1,0 +1,48 @@
+"""Sitemaps and sitemap indexes, known by their content. Declared entities are never expanded."""
+
+import html
+import itertools
+import re
+
+from minisearch.fetch.response import Response, inflate
+from minisearch.resolving import resolve
+from minisearch.urls import Base
+
+MAX_URLS = 50_000
+_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|<\?[^>]*>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\])?\s*>)*+"
+    rb"<([\w.-]+:)?(?:urlset|sitemapindex)\b",
+    re.S,
+)
+_HEAD = 8192
+
+
+def might_be_one(url: str, head: Response) -> bool:
+    """Whether a body that is not labelled HTML is worth a look."""
+    named = url.partition("?")[0].endswith((".xml", ".xml.gz")) or "sitemap" in url.lower()
+    return named or head.media_type in ("text/xml", "application/xml")
+
+
+def listed_urls(url: str, body: bytes, *, is_html: bool) -> list[str] | None:
+    """None if it is no sitemap. A scan rather than a parser, since so many are malformed."""
+    body = inflate(body).data
+    if start := _START.match(body[:_HEAD]):
+        tag = b"<" + re.escape(start[1] or b"") + rb"loc>\s*+(?:<!\[CDATA\[([^>]*)\]\]>|([^<]*))"
+        found = (
+            match[1].decode(errors="replace") if match[1] else _unescaped(match[2] or b"")
+            for match in re.finditer(tag, body)
+        )
+    elif not is_html and body.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"http"):
+        found = (line for line in body.decode("utf-8-sig", "replace").split() if "://" in line)
+    else:
+        return None
+    links = filter(None, map(Base(resolve(url)).link, filter(None, found)))
+    return list(dict.fromkeys(itertools.islice(links, MAX_URLS)))
+
+
+def _unescaped(data: bytes) -> str:
+    """Empty where it uses an entity that the file itself declares."""
+    text = data.decode(errors="replace")
+    if re.search(r"&(?!(?:amp|lt|gt|quot|apos);)\w+;", text):
+        return ""
+    return re.sub(r"&#?\w{1,10};", lambda escape: html.unescape(escape[0]), text)

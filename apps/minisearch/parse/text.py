@@ -1,0 +1,62 @@
+"""A page's main text."""
+
+from typing import Any
+
+from lxml import etree
+
+_NEVER_TEXT = ("script", "style", "template", "noscript", "head", "iframe", "select", "svg")
+_SURROUNDINGS = ("nav", "aside", "footer")
+_SURROUNDING_NAMES = {
+    "banner", "breadcrumb", "breadcrumbs", "comments", "contentinfo", "footer", "menu", "nav",
+    "navbar", "navfooter", "navheader", "navigation", "sidebar",
+}  # fmt: skip
+_BLOCK_TAGS = (
+    "address", "article", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt",
+    "figcaption", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "ol",
+    "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul",
+)  # fmt: skip
+_MARKED_MAIN = etree.XPath("descendant::*[@role='main' or @itemprop='articleBody'][1]")
+_OUTER_BOXES = etree.XPath("body/div | body/div/div | body/ul | body/div/ul")
+_MARKS = (b'role="main"', b"role='main'", b"role=main", b"articleBody")  # quicker to rule out
+# A walk in Python would take three times as long, and as long as all else that a page costs.
+_AS_TEXT = etree.XSLT(
+    etree.XML(f"""
+        <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
+          <output method="text" encoding="utf-8"/>
+          <template match="/"><apply-templates select="*/node()"/></template>
+          <template match="{"|".join(_NEVER_TEXT)}"/>
+          <template match="{"|".join(_BLOCK_TAGS)}">
+            <text> </text><apply-templates/><text> </text>
+          </template>
+        </stylesheet>""")
+)
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def text_of(element: Any) -> str:
+    """With a space around each block, and without what a browser does not show as text."""
+    try:
+        return tidy(str(_AS_TEXT(element)))
+    except etree.XSLTApplyError:  # it is nested too deeply
+        return tidy(" ".join(element.itertext()))
+
+
+def main_text(tops: list[Any], html: bytes) -> str:
+    """What the page marks as its main part, or else all but its navigation. It spoils the tree."""
+    root = tops[0]
+    etree.strip_elements(root, "template", *_SURROUNDINGS, with_tail=False)
+    parts: Any = list(root.iter("main"))[:1]
+    if not parts and any(mark in html for mark in _MARKS):
+        parts = _MARKED_MAIN(root)
+    parts = parts or list(root.iter("article"))
+    if len(parts) == 1:
+        return text_of(parts[0])
+    boxes: Any = _OUTER_BOXES(root)
+    for box in boxes:
+        names = f"{box.get('class', '')} {box.get('id', '')} {box.get('role', '')}".lower().split()
+        if not _SURROUNDING_NAMES.isdisjoint(names):
+            box.clear(keep_tail=True)
+    return " ".join(filter(None, map(text_of, tops)))

@@ -1,0 +1,57 @@
+"""HTML to an lxml tree, without losing what lies past libxml2's limit on nesting."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from lxml import etree
+
+_DEEPEST = 200
+_NAME = re.compile(r"[a-zA-Z_][\w.-]*", re.ASCII)
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def build(html: bytes) -> Any:
+    """`html` is UTF-8. None for an empty document."""
+    options: dict[str, Any] = {"encoding": "utf-8", "huge_tree": True}
+    parser = etree.HTMLParser(**options, remove_comments=True, remove_pis=True, collect_ids=False)
+    root = None
+    with suppress(etree.XMLSyntaxError):
+        root = etree.fromstring(html, parser)
+        log: Any = parser.error_log
+        if log.last_error and log.last_error.level == etree.ErrorLevels.FATAL:
+            options["target"] = _Flattener()
+            root = etree.fromstring(html, etree.HTMLParser(**options))
+    return root
+
+
+class _Flattener:
+    """A parser target, on which there is no limit. Elements that lie too deep become siblings."""
+
+    def __init__(self) -> None:
+        self._builder: Any = etree.TreeBuilder()
+        self._builder.start("html", {})
+        self._open = ["html"]
+        self._depth = 1
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        self._close_to(_DEEPEST)
+        self._open.append(tag if _NAME.fullmatch(tag) else "span")
+        kept = {k: _NOT_XML.sub("", v) for k, v in attributes.items() if _NAME.fullmatch(k)}
+        self._builder.start(self._open[-1], kept)
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+        self._close_to(max(1, min(self._depth, _DEEPEST)))
+
+    def data(self, text: str) -> None:
+        self._builder.data(_NOT_XML.sub(" ", text))
+
+    def close(self) -> Any:
+        self._close_to(0)
+        return self._builder.close()
+
+    def _close_to(self, depth: int) -> None:
+        while len(self._open) > depth:
+            self._builder.end(self._open.pop())

@@ -1,0 +1,15 @@
+"""Reads a text file of the user's, however their editor saved it."""
+
+from minihadoop import FormatError
+
+
+def read_text(path: str, most: int) -> str:
+    with open(path, "rb") as file:
+        if len(data := file.read(most + 1)) > most:
+            raise FormatError(f"{path} is over {most >> 20} MiB")
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FormatError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
