@@ -132,7 +132,8 @@ def _serve(module: str, control: socket.socket) -> None:
                 _end(request.kill, children)
                 continue
             for name in request.preload:
-                importlib.import_module(name)
+                with suppress(Exception):  # a child that needs it will fail, and say why
+                    importlib.import_module(name)
             if (pid := os.fork()) == 0:
                 _become_child(main, descriptors[0], [control, wake, waker])
             with suppress(OSError):

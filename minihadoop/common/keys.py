@@ -202,6 +202,8 @@ REDUCE_SPECULATION = Key("mapreduce.reduce.speculative", flag, "true",
     "Start a second attempt of a straggling reduce task.")
 SPECULATION_DELAY = Key("mapreduce.job.speculative.minimum-runtime", duration("ms"), "5s",
     "How long an attempt runs before it can count as a straggler.")
+PRELOAD = Key("mapreduce.job.preload.modules", str, "",
+    "Which of numpy, aiohttp, lxml.etree and our own modules to import once for all tasks.")
 GANG = Key("mapreduce.job.gang", flag, "false",
     "Start the reduce tasks all at once, and fail the job as soon as one is lost.")
 TRACKER_FAILURES = Key("mapreduce.job.maxtaskfailures.per.tracker", count(1), "3",

@@ -69,6 +69,7 @@ def describe_job(
     if (reducers := conf[keys.REDUCERS]) > MAX_REDUCERS:
         raise UsageError(f"a job may have at most {MAX_REDUCERS} reducers")
     libraries = [name for name in PRELOADABLE if name in sys.modules]
+    libraries += conf[keys.PRELOAD].replace(",", " ").split()
     if reducers > 1 and sum(split.length for split in splits) > _LARGE_INPUT:
         libraries.append("numpy")  # for hashing keys
     return JobSpec(
@@ -84,6 +85,11 @@ def describe_job(
         reducers=reducers,
         libraries=libraries,
     )
+
+
+def may_preload(name: str) -> bool:
+    """Never a user's module, which would go stale and leak into other jobs."""
+    return name in PRELOADABLE or name.partition(".")[0] in programs.OUR_PACKAGES
 
 
 def _check_format(role: str, format: str, known: Sequence[str]) -> None:

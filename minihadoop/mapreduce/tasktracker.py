@@ -29,7 +29,7 @@ from minihadoop.mapreduce.protocol import (
     TrackerInfo,
     TrackerReports,
 )
-from minihadoop.mapreduce.submission import PRELOADABLE
+from minihadoop.mapreduce.submission import may_preload
 from minihadoop.mapreduce.task import child, spill
 from minihadoop.mapreduce.task.attempt import JobFolder
 
@@ -171,7 +171,7 @@ class TaskTracker:
 
     async def _run_process(self, running: _Running, spec: JobSpec) -> None:
         assignment, attempt = running.assignment, running.assignment.attempt
-        running.child = self._forks.spawn([name for name in spec.libraries if name in PRELOADABLE])
+        running.child = self._forks.spawn(list(filter(may_preload, spec.libraries)))
         from_child, to_child = await asyncio.open_unix_connection(sock=running.child.connection)
         settings = self._conf.settings() | spec.settings
         paths = self._path(assignment.job), self._log_file(assignment.job, attempt)

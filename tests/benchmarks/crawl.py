@@ -37,8 +37,9 @@ def nginx(root, folder, hosts):
         port = probe.getsockname()[1]
     listens = "".join(f"listen {host}:{port};" for host in hosts)
     (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}} http {{ access_log off;"
-        f" keepalive_requests 100000; types {{ text/html html; }} server {{ {listens} root {root}; }} }}"
+        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
+        "http { access_log off; keepalive_requests 100000; types { text/html html; }"
+        f" server {{ {listens} root {root}; }} }}"
     )
     with start(outside.program("nginx"), "-e", "/dev/null", "-c", folder / "nginx.conf"):
         eventually(lambda: (folder / "nginx.pid").exists())

@@ -1,7 +1,7 @@
 """Serves a made-up web on loopback: `python -m ... HOSTS PAGES_PER_HOST LATENCY LINKS`.
 
-Page n links to 2n + 1 and 2n + 2, so all can be reached, and to LINKS pages at random, of which every
-fourth is on another host. With no LINKS it is a chain. It prints its port, and a line with the time
+Page n links to 2n + 1 and 2n + 2, so all can be reached, and to LINKS pages at random, of which
+every fourth is on another host. With no LINKS it is a chain. It prints its port, and then the time
 after each tenth of the pages.
 """
 

@@ -5,9 +5,6 @@ import sys
 import time
 from collections import Counter
 
-import aiohttp  # noqa: F401  # what a driver has imported, TaskTrackers load once for all its tasks
-import lxml.etree  # noqa: F401
-
 from minihadoop.fs import Path
 from minihadoop.mapreduce import Input, Runner, read_records
 from minisearch.crawler import state_files
@@ -97,6 +94,7 @@ class Crawl:
             settings={
                 "mapreduce.job.name": f"{store.name}: round {number}",
                 "mapreduce.output.lazyoutputformat.enabled": True,
+                "mapreduce.job.preload.modules": "minisearch.crawler.session",
             },
         )
         notes.let_run()
@@ -121,7 +119,7 @@ class Crawl:
         return dict.fromkeys({*self._states, *seeded, *sent}, 0)
 
     def _plan(self, number: int, agenda: Agenda, nodes: list[str], is_first: bool) -> RoundPlan:
-        placement, now = place_shards(nodes), time.time()
+        placement = place_shards(nodes, agenda.shards(now := time.time()))
         files = {shard: list(map(str, each)) for shard, each in self._states.items()}
         return RoundPlan(
             number, self._settings, placement, files, agenda.shards(now),

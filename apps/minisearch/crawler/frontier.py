@@ -43,6 +43,7 @@ class Frontier:
         self._recent: dict[str, int] = {}  # depths; most links on a page were on the one before
         self._farms: dict[tuple[int, str], int] = {}  # how many hosts each has in a shard
         self._admitted: set[str] = set()
+        self._changed_in_flight: dict[str, Known] = {}
         self._turn = itertools.count(plan.number << 32)
         self._outcomes: Counter[str] = Counter()
         self._passed_to: set[int] = set()
@@ -92,8 +93,10 @@ class Frontier:
             changed = known._replace(depth=best.depth, priority=best.priority, source=best.source)
             if known.detail == TOO_DEEP:
                 self.requeue(changed)
-            else:
-                state.put(changed)
+                return
+            state.put(changed)
+            if known.outcome == Outcome.FETCHING:
+                self._changed_in_flight[url] = changed
 
     def first(self, queue: HostQueue) -> Known:
         known = self.state_of(queue.host.key).first_waiting(queue.host.key)
@@ -108,7 +111,7 @@ class Frontier:
 
     def current(self, known: Known) -> Known:
         """A shorter path may have turned up while it was being fetched."""
-        return self.state_of(known.key).get(known.url) or known
+        return self._changed_in_flight.pop(known.url, known)
 
     def requeue(self, known: Known, detail: str = "") -> None:
         self.state_of(known.key).put(
@@ -145,7 +148,7 @@ class Frontier:
             batch := [each for number in list(self._shards) for each in self._nearer(number, 1000)]
         ):
             for known in sorted(batch, key=lambda known: known.depth):
-                known = self.current(known)
+                known = self.state_of(known.key).get(known.url) or known
                 self.state_of(known.key).put(known._replace(followed_at=known.depth))
                 yield known
 

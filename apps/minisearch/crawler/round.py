@@ -3,8 +3,6 @@
 import functools
 from collections.abc import Iterator
 
-import uvloop
-
 from minihadoop.mapreduce import Job
 from minisearch.crawler.outcomes import Entry
 from minisearch.crawler.plan import RoundPlan
@@ -32,7 +30,9 @@ class CrawlRound(Job):
         return self.plan.partition_of_shard[shard_of(self.scope.key_of(host_of(url)))]
 
     def reduce_partition(self, groups: Iterator[tuple[str, Iterator[Entry]]]) -> None:
-        from minisearch.crawler.session import Session  # which map tasks can do without
+        import uvloop  # here, so that the driver starts without them
+
+        from minisearch.crawler.session import Session
 
         session = Session(self.task, self.plan)
         session.prepare((url, functools.reduce(Entry.best, entries)) for url, entries in groups)

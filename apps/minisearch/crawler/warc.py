@@ -1,7 +1,6 @@
 """WARC 1.1, with one gzip member for each record, so that any record can be read on its own."""
 
 import base64
-import gzip
 import hashlib
 import time
 import uuid
@@ -12,6 +11,7 @@ from minihadoop import FormatError
 from minisearch.fetch.options import USER_AGENT
 from minisearch.fetch.response import Response
 
+_GZIP = 16 + zlib.MAX_WBITS
 _FRAMING = (b"transfer-encoding", b"content-length")
 
 
@@ -38,7 +38,7 @@ def response_record(url: str, fetched: float, response: Response, *, is_whole: b
 
 def read_response(file: IO[bytes]) -> Response:
     """The record that starts at the file's position."""
-    inflater, record = zlib.decompressobj(16 + zlib.MAX_WBITS), b""
+    inflater, record = zlib.decompressobj(_GZIP), b""
     while not inflater.eof:
         if not (piece := file.read(32 << 10)):
             raise FormatError("a WARC record is cut short")
@@ -55,12 +55,12 @@ def _record(kind: str, when: float, block: bytes, fields: dict[str, str]) -> byt
         "WARC-Type": kind,
         "WARC-Record-ID": f"<urn:uuid:{uuid.uuid4()}>",
         "WARC-Date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when)),
-        "WARC-Block-Digest": _digest(block),
         **fields,
         "Content-Length": str(len(block)),
     }
     head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
-    return gzip.compress(f"WARC/1.1\r\n{head}\r\n".encode() + block + b"\r\n\r\n", 1, mtime=0)
+    record = f"WARC/1.1\r\n{head}\r\n".encode() + block + b"\r\n\r\n"
+    return zlib.compress(record, 1, _GZIP)  # whose checksum stands in for a block digest
 
 
 def _digest(data: bytes) -> str:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from minisearch.fetch.response import Response
 from minisearch.fetch.robots import product_token
-from minisearch.parse import charsets, rules, tree
+from minisearch.parse import charsets, rules
 from minisearch.parse.fields import Metadata
 from minisearch.parse.links import links_of, refresh_target
 from minisearch.parse.rules import Rules
 from minisearch.parse.text import main_text
+from minisearch.parse.tree import build
 from minisearch.resolving import resolve
 from minisearch.urls import Base, host_of
 
@@ -31,22 +32,22 @@ def parse(url: str, body: bytes, response: Response, agent: str, own_rules: Rule
     """`body` is the response's content."""
     html, charset = charsets.to_utf8(body, response.charset)
     token, orders = product_token(agent), response.all(b"x-robots-tag")
-    if (root := tree.build(html)) is None:
+    if (tree := build(html)) is None:
         return Document(media=host_of(url), noindex="noindex" in _directives(orders, token))
-    tops, about = [root, *root.itersiblings("*")], Metadata(root)
+    about = Metadata(tree)
     directives = _directives([*orders, *about.all("robots"), *about.all(token)], token)
     links = []
     if "nofollow" not in directives:
-        links = links_of(tops, url, charset, has_handlers=b"onclick" in html or b"onClick" in html)
+        links = links_of(tree, url, charset)
         for target in refresh_target(response.header(b"refresh")):
             links += [link] if (link := Base(resolve(url)).link(target)) else []
-    own = rules.apply(own_rules, url, root) if own_rules else {}
+    own = rules.apply(own_rules, url, tree.root) if own_rules else {}
     return Document(
         title=own.pop("title", "") or about.title(),
         keywords=own.pop("keywords", []) or about.keywords(),
         media=own.pop("media", "") or about.publisher() or host_of(url),
-        comments=own.pop("comments") if "comments" in own else about.comments(html),
-        content=own.pop("content", "") or main_text(tops, html),  # last, as it spoils the tree
+        comments=own.pop("comments") if "comments" in own else about.comments(),
+        content=own.pop("content", "") or main_text(tree),  # last, as it spoils the tree
         links=links,
         extra=own,
         noindex="noindex" in directives,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from minisearch.parse.text import tidy
+from minisearch.parse.tree import Tree
 
 MAX_FIELD = 1000
 
@@ -16,7 +17,8 @@ _COMMENTS_LABEL = re.compile(
     r"|(?:comments?|\u8bc4\u8bba|\u8a55\u8ad6)\s*[(\uff08:\uff1a]\s*([0-9][0-9,]*)[)\uff09]?",
     re.I,
 )
-_ENGLISH_HINT = re.compile(rb"omment(?:s?\s*[(:<]|s?[_-]?[Cc]ount)")
+_ENGLISH_HINT = re.compile(rb"omments?(?:(\s*[(:]\s*[0-9<]|[_-]?[Cc]ount)|\s*<)")
+_NUMBER_BEFORE = re.compile(rb"[0-9](?:\s|&nbsp;|</\w+>)*[Cc]$")
 _CHINESE_HINTS = ("\u8bc4\u8bba".encode(), "\u8a55\u8ad6".encode())
 _LABEL_TAGS = ("a", "span", "h2", "h3", "h4", "button", "em", "div")
 _LARGEST_JSON = 100_000
@@ -25,19 +27,19 @@ _LARGEST_JSON = 100_000
 class Metadata:
     """`<meta>` elements, by name, and the page's JSON-LD."""
 
-    def __init__(self, root: Any) -> None:
-        self._root = root
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
         self._meta: dict[str, list[str]] = {}
-        for each in root.iter("meta"):
+        for each in tree.by_tag["meta"]:
             if name := each.get("name") or each.get("property") or each.get("itemprop"):
                 self._meta.setdefault(name.strip().lower(), []).append(each.get("content", ""))
-        self._things = list(_linked_data(root))
+        self._things = list(_linked_data(tree))
 
     def all(self, name: str) -> list[str]:
         return self._meta.get(name, [])
 
     def title(self) -> str:
-        titles = (each for each in self._root.iter("title") if each.getparent().tag != "svg")
+        titles = (each for each in self._tree.by_tag["title"] if each.getparent().tag != "svg")
         title = next(("".join(each.itertext()) for each in titles), "")
         return clipped(title) or self._first("og:title")
 
@@ -52,16 +54,16 @@ class Metadata:
             next((n for n in names if isinstance(n, str)), "")
         )
 
-    def comments(self, html: bytes) -> int | None:
+    def comments(self) -> int | None:
         """As declared; or else from a lone label such as "12 comments"."""
         declared = [self._first(*_COMMENTS), *(thing.get("commentCount") for thing in self._things)]
         for text in declared:
             if text is not None and (count := first_number(str(text))) is not None:
                 return count
-        if not (_ENGLISH_HINT.search(html) or any(hint in html for hint in _CHINESE_HINTS)):
+        if not _might_have_label(self._tree.html):
             return None
         counts = set()
-        for element in self._root.iter(*_LABEL_TAGS):
+        for element in self._tree.root.iter(*_LABEL_TAGS):
             if len(element) <= 2 and not any(map(len, element)):
                 text = "".join(element.itertext()).strip()[:60]
                 names = f"{element.get('itemprop')} {element.get('class')}".lower()
@@ -90,8 +92,18 @@ def first_number(text: str) -> int | None:
     return int(digits) if 0 < len(digits) <= 15 else None
 
 
-def _linked_data(root: Any) -> Iterator[dict[str, Any]]:
-    for script in root.iter("script"):
+def _might_have_label(html: bytes) -> bool:
+    """Much quicker than looking at every element."""
+    if b"\xe8" in html and any(hint in html for hint in _CHINESE_HINTS):
+        return True
+    return any(
+        match[1] or _NUMBER_BEFORE.search(html, max(0, match.start() - 40), match.start())
+        for match in _ENGLISH_HINT.finditer(html)
+    )
+
+
+def _linked_data(tree: Tree) -> Iterator[dict[str, Any]]:
+    for script in tree.by_tag["script"]:
         if script.get("type") == "application/ld+json":
             try:
                 data = json.loads((script.text or "")[:_LARGEST_JSON])

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
+from minisearch.parse.tree import Tree
 from minisearch.resolving import BadUrl, resolve
 from minisearch.urls import Base
 
@@ -24,17 +24,14 @@ _ASSET = re.compile(
 )
 
 
-def links_of(tops: list[Any], url: str, charset: str, *, has_handlers: bool) -> list[str]:
-    """`tops` are the root element, and any that the parser has put after it."""
+def links_of(tree: Tree, url: str, charset: str) -> list[str]:
     base = resolve(url)
-    for element in (each for top in tops for each in top.iter("base")):
+    for element in tree.by_tag["base"]:
         if (href := element.get("href")) is not None:
             with suppress(BadUrl):
                 base = resolve(href, base)
             break
-    targets = dict.fromkeys(
-        target.partition("#")[0] for top in tops for target in _targets(top, has_handlers)
-    )
+    targets = dict.fromkeys([target.partition("#")[0] for target in _targets(tree)])
     links = map(Base(base, charset).link, list(targets)[:MAX_LINKS])
     return list(dict.fromkeys(filter(None, links)))
 
@@ -45,8 +42,8 @@ def refresh_target(content: str) -> Iterator[str]:
         yield match[1] or match[2] or match[3] or ""
 
 
-def _targets(top: Any, has_handlers: bool) -> Iterator[str]:
-    for element in top.iter("a", "area", "link", "frame", "iframe", "meta", "script"):
+def _targets(tree: Tree) -> Iterator[str]:
+    for element in tree.linking:
         tag = element.tag
         if tag in ("a", "area"):
             href, relations = element.get("href"), element.get("rel")
@@ -68,7 +65,8 @@ def _targets(top: Any, has_handlers: bool) -> Iterator[str]:
             yield from _literals(element.text or "")
         elif source := element.get("src"):
             yield source
-    for element in top.iter() if has_handlers else ():
+    has_handlers = b"onclick" in tree.html or b"onClick" in tree.html
+    for element in tree.root.iter() if has_handlers else ():
         yield from _literals(element.get("onclick") or "")
 
 

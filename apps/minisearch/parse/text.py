@@ -4,8 +4,10 @@ from typing import Any
 
 from lxml import etree
 
+from minisearch.parse.tree import Tree
+
 _NEVER_TEXT = ("script", "style", "template", "noscript", "head", "iframe", "select", "svg")
-_SURROUNDINGS = ("nav", "aside", "footer")
+_SURROUNDINGS = ("nav", "aside", "footer", "template")
 _SURROUNDING_NAMES = {
     "banner", "breadcrumb", "breadcrumbs", "comments", "contentinfo", "footer", "menu", "nav",
     "navbar", "navfooter", "navheader", "navigation", "sidebar",
@@ -23,7 +25,10 @@ _AS_TEXT = etree.XSLT(
     etree.XML(f"""
         <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
           <output method="text" encoding="utf-8"/>
-          <template match="/"><apply-templates select="*/node()"/></template>
+          <template match="/">
+            <variable name="text"><apply-templates select="*/node()"/></variable>
+            <value-of select="normalize-space($text)"/>
+          </template>
           <template match="{"|".join(_NEVER_TEXT)}"/>
           <template match="{"|".join(_BLOCK_TAGS)}">
             <text> </text><apply-templates/><text> </text>
@@ -39,19 +44,26 @@ def tidy(text: str) -> str:
 def text_of(element: Any) -> str:
     """With a space around each block, and without what a browser does not show as text."""
     try:
-        return tidy(str(_AS_TEXT(element)))
+        text = str(_AS_TEXT(element)).replace("\xa0", " ")
+        return text.strip() if "  " not in text and text.isprintable() else tidy(text)
     except etree.XSLTApplyError:  # it is nested too deeply
         return tidy(" ".join(element.itertext()))
 
 
-def main_text(tops: list[Any], html: bytes) -> str:
+def main_text(tree: Tree) -> str:
     """What the page marks as its main part, or else all but its navigation. It spoils the tree."""
-    root = tops[0]
-    etree.strip_elements(root, "template", *_SURROUNDINGS, with_tail=False)
-    parts: Any = list(root.iter("main"))[:1]
-    if not parts and any(mark in html for mark in _MARKS):
+    root = tree.root
+    for tag in _SURROUNDINGS:
+        for element in tree.by_tag[tag]:
+            element.clear(keep_tail=True)
+
+    def remaining(tag: str) -> list[Any]:
+        return [each for each in tree.by_tag[tag] if root in each.iterancestors()]
+
+    parts: Any = remaining("main")[:1]
+    if not parts and any(mark in tree.html for mark in _MARKS):
         parts = _MARKED_MAIN(root)
-    parts = parts or list(root.iter("article"))
+    parts = parts or remaining("article")
     if len(parts) == 1:
         return text_of(parts[0])
     boxes: Any = _OUTER_BOXES(root)
@@ -59,4 +71,4 @@ def main_text(tops: list[Any], html: bytes) -> str:
         names = f"{box.get('class', '')} {box.get('id', '')} {box.get('role', '')}".lower().split()
         if not _SURROUNDING_NAMES.isdisjoint(names):
             box.clear(keep_tail=True)
-    return " ".join(filter(None, map(text_of, tops)))
+    return " ".join(filter(None, map(text_of, tree.tops)))

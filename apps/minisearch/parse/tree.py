@@ -6,12 +6,29 @@ from typing import Any
 
 from lxml import etree
 
+_LINKING = {"a", "area", "link", "frame", "iframe", "meta", "script"}
+_OTHERS = {"base", "title", "main", "article", "template", "nav", "aside", "footer"}
 _DEEPEST = 200
 _NAME = re.compile(r"[a-zA-Z_][\w.-]*", re.ASCII)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def build(html: bytes) -> Any:
+class Tree:
+    def __init__(self, html: bytes, root: Any) -> None:
+        """Each walk costs a tenth of the parse, so one gathers all that is looked up by tag."""
+        self.html = html
+        self.root = root
+        self.tops = [root, *root.itersiblings("*")]  # what follows `</html>` may land beside it
+        self.linking: list[Any] = []  # in document order
+        self.by_tag: dict[str, list[Any]] = {tag: [] for tag in (*_LINKING, *_OTHERS)}
+        for top in self.tops:
+            for element in top.iter(*self.by_tag):
+                self.by_tag[tag := element.tag].append(element)
+                if tag in _LINKING:
+                    self.linking.append(element)
+
+
+def build(html: bytes) -> Tree | None:
     """`html` is UTF-8. None for an empty document."""
     options: dict[str, Any] = {"encoding": "utf-8", "huge_tree": True}
     parser = etree.HTMLParser(**options, remove_comments=True, remove_pis=True, collect_ids=False)
@@ -22,7 +39,7 @@ def build(html: bytes) -> Any:
         if log.last_error and log.last_error.level == etree.ErrorLevels.FATAL:
             options["target"] = _Flattener()
             root = etree.fromstring(html, etree.HTMLParser(**options))
-    return root
+    return None if root is None else Tree(html, root)
 
 
 class _Flattener:
