@@ -71,7 +71,7 @@ class WorkerProcesses:
                 for worker, how in self._launcher.losses().items():
                     master.lost(worker, how)
                 for worker in filter(self._launcher.is_starting, self._awaited):
-                    master.receive(0, Alive(worker, "waiting to be started"))
+                    master.receive(0, Alive(worker, "waiting for a place to run"))
                 master.tick()
         return master.result
 

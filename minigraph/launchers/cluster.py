@@ -14,6 +14,7 @@ from minihadoop.common.rpc.auth import ClusterKey
 from minihadoop.common.rpc.client import cluster_key
 from minihadoop.common.rpc.mailbox import Mailbox
 from minihadoop.mapreduce import Job, Runner, RunningJob
+from minihadoop.mapreduce.protocol import TooFewSlots
 
 _TICK = 0.02
 _FAREWELL = 2  # seconds for the tasks to notice that the master has finished
@@ -75,9 +76,14 @@ class ClusterLauncher(Launcher):
         self.address = network.own_address_toward(conf[keys.JOBTRACKER])
 
     def start(self, briefings: list[Briefing], mailbox: Mailbox) -> None:
+        self._wanted = briefings[-1]._replace(key=ClusterKey("", ""))
         if self._gang:
             self._gang.end(0)
-        first = briefings[-1]._replace(key=ClusterKey("", ""))
+            self._gang = None  # `losses` submits the next
+        else:
+            self._submit(self._wanted)
+
+    def _submit(self, first: Briefing) -> None:
         name = f"minigraph: {first.spec.program.name}"
         job = self._runner.submit(
             GraphWorkers,
@@ -90,6 +96,9 @@ class ClusterLauncher(Launcher):
         self._gang = _Gang(job)
 
     def losses(self) -> dict[int, str]:
+        if self._gang is None:
+            with suppress(TooFewSlots):  # a node is down, and the master will say that it waits
+                self._submit(self._wanted)
         outcome = self._gang.outcome if self._gang else ""
         return {0: f"or another was lost ({outcome})"} if outcome else {}
 
@@ -101,5 +110,5 @@ class ClusterLauncher(Launcher):
         if self._gang:
             self._gang.end(_FAREWELL)
             self._gang = None
-            with suppress(MinihadoopError, OSError):
-                self._scratch.delete(recursive=True)
+        with suppress(MinihadoopError, OSError):
+            self._scratch.delete(recursive=True)

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from minigraph.launchers.base import Briefing, Launcher
@@ -53,7 +54,8 @@ class _Link:
             raise MinihadoopError(message["error"])
         if "text" in message:
             stream = sys.stdout if message["stream"] == 1 else sys.stderr
-            print(message["text"], end="", file=stream, flush=True)
+            with suppress(BrokenPipeError):
+                print(message["text"], end="", file=stream, flush=True)
         self.starting.discard(message.get("started", -1))
         for worker in message.get("died", ()):
             self.died.put(worker)

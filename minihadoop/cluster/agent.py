@@ -20,11 +20,16 @@ from minihadoop.common.rpc.auth import ClusterKey
 
 
 class Agent:
-    def attach(self, home: str, label: str, key: list[str]) -> None:
+    def attach(self, home: str, label: str, key: list[str], retired: list[str]) -> None:
         """Comes first. It keeps us away from a cluster that somebody has run here on their own."""
         self._home, self._key = Home(home, label), ClusterKey(*key)
         self._daemons = Daemons(self._home)
-        if os.path.exists(path := self._home.key_file) and ClusterKey.read(path) != self._key:
+        with suppress(FileNotFoundError):  # a reset may have missed this host
+            if SITE_FORMAT.read_json(self._home.site_file).get("cluster") in retired:
+                self._daemons.wipe()
+        if os.path.exists(path := self._home.key_file) and ClusterKey.read(path).public in retired:
+            forget_cluster(self._home)
+        if os.path.exists(path) and ClusterKey.read(path) != self._key:
             raise MinihadoopError(
                 f"{self._home.path} belongs to another cluster there; move it away, or choose "
                 "another $MINIHADOOP_HOME"
@@ -41,7 +46,7 @@ class Agent:
             site[name] = os.path.join(self._home.host_dir, name)
             with stored.replacing(site[name]) as file:
                 file.write(text.encode())
-        SITE_FORMAT.write_json(self._home.site_file, settings=site)
+        self._save(site)
 
     def start(self, names: list[str], plan: dict[str, Any]) -> list[str]:
         """The plan is a `lab_start.Plan`. Returns the daemons that were not running."""
@@ -61,7 +66,7 @@ class Agent:
                 bound[slot] = cleanup.enter_context(listening)
             site |= master_settings({each.name: each.address for each in self.status(names)})
             site |= master_settings(addresses_of(bound))
-            SITE_FORMAT.write_json(self._home.site_file, settings=site)
+            self._save(site)
             try:
                 self._daemons.launch(bound)
             except BaseException:
@@ -77,6 +82,10 @@ class Agent:
             slots = self._daemons.existing() if names is None else self._daemons.slots(names)
             return self._daemons.stop(slots)
 
+    def keep_only(self, names: list[str]) -> None:
+        """Stop those whose role has gone to another host."""
+        self.stop([slot.name for slot in self._daemons.existing() if slot.name not in names])
+
     def status(self, names: list[str]) -> list[DaemonStatus]:
         return self._daemons.status(names)
 
@@ -85,8 +94,6 @@ class Agent:
 
     def wipe(self) -> None:
         self._daemons.wipe()
-
-    def forget(self) -> None:
         forget_cluster(self._home)
 
     def read_checkpoint(self) -> recovery.Checkpoint:
@@ -94,6 +101,9 @@ class Agent:
 
     def replace_namenode(self, checkpoint: recovery.Checkpoint | None, force: bool) -> list[str]:
         return recovery.replace_namenode(self._home, checkpoint, force=force)
+
+    def _save(self, site: dict[str, str]) -> None:
+        SITE_FORMAT.write_json(self._home.site_file, cluster=self._key.public, settings=site)
 
 
 def _check_masters(conf: Config) -> None:

@@ -29,29 +29,36 @@ def _parser() -> CommandParser:
         "  minihadoop cluster start --deploy\n  minihadoop cluster logs -n 5 lab2",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    start, _, status, logs, restart, add, remove, reset, export, join, token = (
-        commands.add_parser(name, help=about, description=about)
+    parsers = {
+        name: commands.add_parser(name, help=about, description=about)
         for name, (_, about) in _COMMANDS.items()
-    )
-    start.add_argument(
+    }
+    parsers["start"].add_argument(
         "--nodes", type=int, help=f"how many, on this one machine (as before, or {DEFAULT_NODES})"
     )
-    restart.add_argument("node", metavar="NODE", help="a host; on one machine, node2 or a daemon")
-    for each in (add, remove):
-        each.add_argument("host", metavar="HOST", help="[user@]host[:port]")
-    add.add_argument("rack", metavar="RACK", nargs="?", default="")
-    for each in (start, restart, add):
-        each.add_argument("--deploy", action="store_true", help="install this build where missing")
-        each.add_argument("--new-ports", action="store_true", help="leave ports that are taken")
-        each.add_settings()
-    remove.add_argument("--force", action="store_true", help="do not wait for its blocks to move")
-    status.add_argument("--json", action="store_true", help="list them as JSON")
-    logs.add_argument("names", metavar="NAME", nargs="*", help="only these hosts, roles or daemons")
-    logs.add_argument("-n", "--lines", type=parser.at_least(1), default=20, help="default: 20")
-    reset.add_argument("--yes", action="store_true", help="do not ask")
-    for each in (export, join):
-        each.add_argument("file", metavar="FILE")
-    token.add_argument("--hadoop", metavar="FILE", help="write it as Hadoop credentials instead")
+    parsers["restart"].add_argument("node", metavar="NODE", help="a host; or node2, or a daemon")
+    for name in ("add", "remove"):
+        parsers[name].add_argument("host", metavar="HOST", help="[user@]host[:port]")
+    parsers["add"].add_argument("rack", metavar="RACK", nargs="?", default="")
+    for name in ("start", "restart", "add"):
+        parsers[name].add_settings()
+    for name in ("credentials", "join"):
+        parsers[name].add_argument("file", metavar="FILE")
+    parsers["logs"].add_argument("names", metavar="NAME", nargs="*", help="a host, role or daemon")
+    parsers["logs"].add_argument("-n", "--lines", type=parser.at_least(1), default=20)
+    parsers["token"].add_argument(
+        "--hadoop", metavar="FILE", help="write Hadoop credentials instead"
+    )
+    for names, flag, about in (
+        ("start restart add", "--deploy", "install this build where it is missing"),
+        ("start restart add", "--new-ports", "move daemons whose ports are taken"),
+        ("remove", "--force", "do not wait for its blocks to move"),
+        ("status", "--json", "list them as JSON"),
+        ("reset", "--yes", "do not ask"),
+        ("reset", "--force", "go on without the hosts that cannot be reached"),
+    ):
+        for name in names.split():
+            parsers[name].add_argument(flag, action="store_true", help=about)
     return parser
 
 
@@ -66,6 +73,10 @@ def main(argv: list[str]) -> int:
     except PartialCluster as error:
         print(f"minihadoop: {error}", file=sys.stderr)
         return PARTIAL
+    except KeyboardInterrupt:
+        if options.command in ("start", "restart", "add") and not isinstance(site, OneMachine):
+            print("Some hosts may have started; see `minihadoop cluster status`.", file=sys.stderr)
+        raise
 
 
 def _report(host: str, text: str) -> None:
@@ -87,7 +98,7 @@ def _start(site: Site, options: Namespace) -> None:
     if len(started) == sum(bool(daemon.pid) for daemon in daemons):
         url = (web_of(site.home, daemons) or "?")[0]
         is_elsewhere = not isinstance(site, OneMachine) and network.is_loopback(url[7:])
-        where = f" on {daemons[0].host}" * is_elsewhere
+        where = f" on {daemons[0].host}" if is_elsewhere else ""
         print(f"Started a {described}.\nWebHDFS is at {url}/webhdfs/v1{where}")
         return
     print(f"Started {', '.join(started)}." if started else f"The {described} is already running.")
@@ -138,13 +149,11 @@ def _status(site: Site, options: Namespace) -> int:
                 "unknown" if each.host in problems else "running" if each.pid == 0 else "stopped"
             )
             rows.append([each.host, each.name, str(each.pid or state), each.address, each.log])
+        if isinstance(site, OneMachine):
+            rows = [row[1:] for row in rows]
         widths = [2 + max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
-            print(
-                "".join(map(str.ljust, row, widths))[
-                    widths[0] * isinstance(site, OneMachine) :
-                ].rstrip()
-            )
+            print("".join(map(str.ljust, row, widths)).rstrip())
     _complain(problems)
     if not running and not problems:
         print(f"No cluster is running in {site.home.path}; {START_HINT}.", file=sys.stderr)
@@ -167,7 +176,7 @@ def _logs(site: Site, options: Namespace) -> None:
                 print("".join(c if c.isprintable() else " " for c in line))
     problems = {h: why for h, why in problems.items() if not options.names or h in options.names}
     _complain(problems)
-    PartialCluster.check(problems, "some logs are missing")
+    PartialCluster.check(problems, "there are no logs from")
 
 
 def _complain(problems: dict[str, str]) -> None:
@@ -183,7 +192,7 @@ def _reset(site: Site, options: Namespace) -> None:
         print(f"{question} Type yes: ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise MinihadoopError("nothing was deleted; answer yes, or give --yes")
-    site.reset()
+    site.reset(force=options.force)
     print("Left the cluster." if is_client else "The cluster's state and key are gone.")
 
 

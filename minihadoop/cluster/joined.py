@@ -62,7 +62,7 @@ class Joined(Site):
             return Survey([], {found[0][2]: str(error).partition(";")[0]})
         return Survey([DaemonStatus(*each[:3], 0, each[3], "", "") for each in found])
 
-    def reset(self) -> None:
+    def reset(self, *, force: bool) -> None:
         """Only leaves the cluster, which one of its own hosts cannot do."""
         if glob.glob("nodes/*/site.json", root_dir=self.home.path):
             raise MinihadoopError("this is a host of a lab; reset it from where it was started")
@@ -83,5 +83,5 @@ class Joined(Site):
     def _refuse(self) -> NoReturn:
         raise MinihadoopError(
             f"{self.home.path} is only a client of the cluster at {self.conf[keys.NAMENODE]}; run "
-            "this where that was started, or leave it with `minihadoop cluster reset`"
+            "this where that was started"
         )

@@ -4,7 +4,9 @@ Nothing is assumed about disks. Each host is sent the key and the configuration,
 state under its own name, so it makes no difference whether homes are shared.
 """
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from minihadoop.cluster.daemons import DaemonStatus
@@ -20,7 +22,7 @@ from minihadoop.cluster.site import (
 )
 from minihadoop.cluster.ssh.hosts import Host
 from minihadoop.cluster.ssh.session import Session, on_each
-from minihadoop.common import keys
+from minihadoop.common import keys, stored
 from minihadoop.common.config import read_site_files
 from minihadoop.common.errors import MinihadoopError, UsageError
 from minihadoop.common.home import CLUSTER_FORMAT, Home
@@ -28,14 +30,20 @@ from minihadoop.hdfs.namenode.topology import Topology
 
 T = TypeVar("T")
 
+RETIRED_FORMAT = stored.Format("retired", 1)
+
 
 class Lab(Site):
     def __init__(self, home: Home, report: Report, roster: Roster) -> None:
         super().__init__(home, report)
         self.roster = roster
         self.settings = home.recorded_settings()
+        self._retired_file = os.path.join(home.path, "retired.json")
 
-    def start(self, options: StartOptions, only: Host | None = None) -> list[str]:
+    def start(
+        self, options: StartOptions, only: Host | None = None, *, again: bool = False
+    ) -> list[str]:
+        """Everything, or `only` one host and the master. `again` stops that host first."""
         from minihadoop.cluster.lab_start import LabStart
 
         if options.nodes is not None:
@@ -43,24 +51,29 @@ class Lab(Site):
         self.home.create()
         with self.home.exclusively("lab"):
             self.settings = self.remembered(options.settings)
-            return LabStart(self, options, [only] if only else self.roster.active()).run()
+            before = Roster.recorded(self.home) or self.roster
+            for host in before.masters:
+                if host in self.roster.removed:  # it has lost the SecondaryNameNode
+                    with suppress(MinihadoopError):
+                        self.ask(host, "stop", None)
+            hosts = [only] if only else self.roster.active()
+            return LabStart(self, options, hosts, restarted=only if again else None).run()
 
     def stop(self) -> list[str]:
-        stopped, problems = [], {}
+        stopped, problems = [], dict[str, str]()
         for host, outcome in self.each(self.roster.everyone(), lambda s: s.call("stop", None)):
-            if not isinstance(outcome, MinihadoopError):
+            if isinstance(outcome, MinihadoopError):
+                problems |= self._missed(host, outcome)
+            elif outcome or host in self.roster.members():
                 stopped += [f"{host.label}/{name}" for name in outcome]
-                if outcome or host in self.roster.members():
-                    self.report(host.label, f"stopped {', '.join(outcome) or 'nothing'}")
-            elif host.label in self.roster.started and host in self.roster.members():
-                problems[host.label] = self.failed(host, outcome)
-        PartialCluster.check(problems, "daemons may still be running")
+                self.report(host.label, f"stopped {', '.join(outcome) or 'nothing'}")
+        PartialCluster.check(problems, "daemons may still be running on")
         return stopped
 
     def restart(self, node: str, options: StartOptions) -> list[str]:
-        host = self.roster.find(node)
-        self.ask(host, "stop", None)
-        return self.start(options, host)
+        if (host := self.roster.find(node)) not in self.roster.active():
+            raise UsageError(f"{host.label} is no longer listed; `minihadoop cluster add` it again")
+        return self.start(options, host, again=True)
 
     def survey(self) -> Survey:
         roster, daemons = self.roster, list[DaemonStatus]()
@@ -80,27 +93,45 @@ class Lab(Site):
         texts = {(host, name): text for host in found for name, text in found[host].items()}
         return Logs(texts, problems)
 
-    def reset(self) -> None:
-        """The key goes last, and only if all went well, so that the command can be repeated."""
-        hosts, problems, sessions = self.roster.everyone(), {}, []
-        for host, outcome in on_each(hosts, self._wiped):
-            if not isinstance(outcome, MinihadoopError):
-                sessions.append(outcome)
-                self.report(host.label, "wiped")
-            elif host.label in self.roster.started and host in self.roster.members():
-                problems[host.label] = self.failed(host, outcome)
-        wiped = {session.host.label for session in sessions}
-        self.save(started=[label for label in self.roster.started if label not in wiped])
-        for session in sessions:
-            with session:
-                if not problems:
-                    session.call("forget")
-        PartialCluster.check(problems, "reset again when all are up, or `cluster remove --force`")
+    def reset(self, *, force: bool) -> None:
+        """All or nothing, unless forced. A host that is missed is wiped when it is next met."""
+        problems, sessions = dict[str, str](), dict[Host, Session]()
+        with ExitStack() as cleanup:
+            for host, outcome in on_each(self.roster.everyone(), self.open):
+                if isinstance(outcome, MinihadoopError):
+                    problems |= self._missed(host, outcome)
+                else:
+                    sessions[host] = cleanup.enter_context(outcome)
+            if problems and not force:
+                raise MinihadoopError(
+                    f"nothing was deleted; --force goes on without {', '.join(sorted(problems))}"
+                )
+            retired = [*self._retired_keys(), self.key().public]
+            RETIRED_FORMAT.write_json(self._retired_file, public_keys=retired)
+            for host, failure in on_each(
+                sessions, lambda h: sessions[h].call("wipe", patience=600)
+            ):
+                if failure:
+                    problems[host.label] = self.failed(host, failure)
+                else:
+                    self.report(host.label, "wiped")
         forget_cluster(self.home)
+        PartialCluster.check(problems, "the old cluster stays, until their next start, on")
 
-    def _wiped(self, host: Host) -> Session:
-        (session := self.open(host)).call("wipe", patience=600)
-        return session
+    def _missed(self, host: Host, error: MinihadoopError) -> dict[str, str]:
+        """It is a problem only if the host is a member, and has ever been started."""
+        if host.label not in self.roster.started:
+            return {}
+        if host in self.roster.members():
+            return {host.label: self.failed(host, error)}
+        self.report(host.label, f"a former host, left as it is: {error}")
+        return {}
+
+    def _retired_keys(self) -> list[str]:
+        """Those of the clusters that this home has reset."""
+        with suppress(FileNotFoundError):
+            return list(RETIRED_FORMAT.read_json(self._retired_file)["public_keys"])
+        return []
 
     # Talking to hosts
 
@@ -109,16 +140,23 @@ class Lab(Site):
         session = Session(host, self.conf.updated(self.settings))
         try:
             session.enter("minihadoop.cluster.agent", deploy=deploy, any_build=not to_start)
-            session.call("attach", session.home, host.label, self.key())
+            session.call(
+                "attach", session.home, host.label, self.key(), self._retired_keys(), patience=600
+            )
         except BaseException:
             session.close()
             raise
         return session
 
     def ask(self, host: Host, request: str, *arguments: object) -> Any:
+        with self._talking_to(host) as session:
+            return session.call(request, *arguments, patience=600)
+
+    @contextmanager
+    def _talking_to(self, host: Host) -> Iterator[Session]:
         try:
             with self.open(host) as session:
-                return session.call(request, *arguments, patience=600)
+                yield session
         except MinihadoopError as error:
             raise MinihadoopError(f"{host.label}: {error}") from None
 
@@ -159,11 +197,8 @@ class Lab(Site):
 
     def send_topology(self) -> None:
         """The NameNode reads its tables from its own host."""
-        try:
-            with self.open(self.roster.master) as session:
-                self.configure(session)
-        except MinihadoopError as error:
-            raise MinihadoopError(f"{self.roster.master.label}: {error}") from None
+        with self._talking_to(self.roster.master) as session:
+            self.configure(session)
 
     def _tables(self) -> dict[str, str]:
         own = Topology.read(self.conf.updated(self.settings))

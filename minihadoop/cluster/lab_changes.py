@@ -19,6 +19,11 @@ _ANYWAY = "--force removes it anyway"
 def add(lab: Lab, host: Host, options: StartOptions) -> None:
     """A host that cannot be started is left out of the list."""
     before = lab.roster
+    if listed := next((each for each in before.workers if each.label == host.label), None):
+        if host not in (listed, listed._replace(user="", rack=""), listed._replace(rack="")):
+            raise UsageError(f"{listed} is listed already; change its line in {_workers_file(lab)}")
+        lab.start(options, listed)
+        return
     lab.roster = before.with_worker(host)
     try:
         lab.start(options, host)
@@ -55,7 +60,9 @@ def remove(lab: Lab, entry: str, *, force: bool) -> None:
     try:
         lab.ask(host, "stop", node_daemons(1))
     except MinihadoopError as error:
-        lab.report(host.label, f"removed, but could not be stopped ({error})")
+        lab.report(
+            host.label, f"removed, but perhaps still running; `cluster stop` tries again ({error})"
+        )
     else:
         lab.report(host.label, "removed and stopped; its files stay until `cluster reset`")
 

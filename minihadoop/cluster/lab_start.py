@@ -28,7 +28,10 @@ class Plan(NamedTuple):
 
 
 class LabStart:
-    def __init__(self, lab: Lab, options: StartOptions, hosts: list[Host]) -> None:
+    def __init__(
+        self, lab: Lab, options: StartOptions, hosts: list[Host], restarted: Host | None
+    ) -> None:
+        self._restarted = restarted.label if restarted else None
         self._lab = lab
         self._options = options
         self._master = lab.roster.master
@@ -59,11 +62,15 @@ class LabStart:
         for node in wait_for_nodes(lab.conf, set(nodes)):
             problem = f"it did not join; see `minihadoop cluster logs {nodes[node].label}`"
             problems[nodes[node].label] = lab.failed(nodes[node], problem)
+        first_at: dict[str, Host] = {}
+        for host in nodes.values():
+            if (other := first_at.setdefault(self._addresses[host], host)) != host:
+                lab.report(host.label, f"warning: it has the address of {other.label}")
         for host in lab.roster.unlisted:
             lab.report(
                 host.label, f"no longer listed; `minihadoop cluster remove {host}` retires it"
             )
-        PartialCluster.check(problems, "the cluster is running, but partial")
+        PartialCluster.check(problems, "the cluster is partial: it runs without")
         return started
 
     def _workers(self) -> Iterable[Host]:
@@ -76,11 +83,16 @@ class LabStart:
         try:
             with lab.open(host, to_start=True, deploy=self._options.deploy) as session:
                 self._note(host, address := session.address)
-                started = self._start_masters(session) if host == self._master else []
+                started = []
+                if host == self._master:
+                    self._make_way(session)
+                    started = self._start_masters(session)
                 with self._changed:
                     self._changed.wait_for(lambda: self._master_is_up is not None)
                 if not self._master_is_up:
                     return None
+                if host != self._master:
+                    self._make_way(session)
                 rest = [name for name in lab.roster.daemons_of(host) if name not in MASTERS]
                 self._remember(host)
                 return started + self._start_daemons(session, rest, self._master_address())
@@ -89,6 +101,11 @@ class LabStart:
                 if host == self._master and self._master_is_up is None:
                     self._master_is_up = False
                 self._note(host, address)
+
+    def _make_way(self, session: Session) -> None:
+        """Only now that we know we can start them are a restarted host's daemons stopped."""
+        is_restarted = session.host.label == self._restarted
+        session.call("keep_only", [] if is_restarted else self._lab.roster.daemons_of(session.host))
 
     def _start_masters(self, session: Session) -> list[str]:
         lab = self._lab

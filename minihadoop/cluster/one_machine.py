@@ -79,7 +79,7 @@ class OneMachine(Site):
         found = self._daemons.logs(_names(self._nodes()), lines)
         return Logs({(self.home.host, name): text for name, text in found.items()})
 
-    def reset(self) -> None:
+    def reset(self, *, force: bool) -> None:
         self._daemons.wipe()
         forget_cluster(self.home)
 

@@ -21,8 +21,9 @@ class Roster(NamedTuple):
     def recorded(cls, home: Home) -> "Roster | None":
         if (fields := home.read_cluster().get("lab")) is None:
             return None
-        hosts = ([Host(*each) for each in fields[name]] for name in cls._fields[1:5])
-        return cls._make((fields["conf_dir"], *hosts, fields["started"]))
+        for name in ("masters", "workers", "unlisted", "removed"):
+            fields[name] = [Host(*each) for each in fields[name]]
+        return cls(**fields)
 
     @classmethod
     def listed(cls, home: Home) -> "Roster | None":
@@ -53,9 +54,12 @@ class Roster(NamedTuple):
         return _distinct([*self.members(), *self.removed])
 
     def daemons_of(self, host: Host) -> list[str]:
-        names = [*MASTERS, "web"] * (host.label == self.master.label)
-        names += ["secondarynamenode"] * (host.label == self.masters[-1].label)
-        return names + node_daemons(1) * (host.label in _labels(self.workers + self.unlisted))
+        names = [*MASTERS, "web"] if host.label == self.master.label else []
+        if host.label == self.masters[-1].label:
+            names.append("secondarynamenode")
+        if host.label in _labels(self.workers + self.unlisted):
+            names += node_daemons(1)
+        return names
 
     def find(self, entry: str) -> Host:
         label = Host.parse(entry.removesuffix("/node1")).label

@@ -25,7 +25,7 @@ class PartialCluster(MinihadoopError):
     @classmethod
     def check(cls, problems: dict[str, str], summary: str) -> None:
         if problems:
-            error = cls(f"{summary}: {', '.join(sorted(problems))} failed")
+            error = cls(f"{summary} {', '.join(sorted(problems))}")
             error.problems = problems
             raise error
 
@@ -72,7 +72,7 @@ class Site(ABC):
     def logs(self, lines: int) -> Logs: ...
 
     @abstractmethod
-    def reset(self) -> None: ...
+    def reset(self, *, force: bool) -> None: ...
 
     def remembered(self, settings: Settings) -> dict[str, str]:
         """What was recorded, with `settings` on top. An empty value forgets one."""

@@ -19,6 +19,10 @@ class UnknownJob(MinihadoopError):
     """The JobTracker has no such job."""
 
 
+class TooFewSlots(MinihadoopError):
+    """A gang has more tasks than the live nodes can run at once."""
+
+
 class Split(NamedTuple):
     uri: str
     start: int

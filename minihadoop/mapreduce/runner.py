@@ -23,6 +23,7 @@ from minihadoop.mapreduce.protocol import (
     JobStatus,
     Split,
     Submission,
+    TooFewSlots,
 )
 from minihadoop.mapreduce.submission import Input, Location, describe_job, plan_splits
 
@@ -149,7 +150,7 @@ class Runner:
         if conf[keys.GANG]:
             slots = sum(each.slots for each in self._backend.call(JobClientProtocol.trackers))
             if spec.reducers > slots:
-                raise MinihadoopError(
+                raise TooFewSlots(
                     f"{spec.reducers} tasks must run at once, but there are only {slots} slots; "
                     f"use fewer, or raise {keys.TASK_SLOTS.name} and restart the cluster"
                 )

@@ -45,7 +45,7 @@ def test_a_list_reads_the_same_however_it_was_saved(tmp_path, data):
         ("fe80::1", "IPv6"),
         ("lab2 lab3", "one host"),
         ("a b c", "one host"),
-        ("10.0.0.1 10.0.0.2", "line of its own"),
+        ("10.0.0.1 10.0.0.2", "one host"),
         ("bob@lab1", "already listed"),
     ],
 )

@@ -129,7 +129,7 @@ def test_bad_hosts_are_named_and_the_others_start(lab):
         )
         assert "lab4: FAILED: it is unreachable" in done.stderr
         assert "locked: FAILED: it refused our key" in done.stderr
-        assert "partial: lab3, lab4, locked" in done.stderr
+        assert "partial: it runs without lab3, lab4, locked" in done.stderr
         assert "lab1: no longer listed" in done.stdout
         lab.fs("-put", "-", "/file", input="stored on what there is")
         lab.list("lab1\n", "lab1\nlab2\nlab3\n")
@@ -140,6 +140,7 @@ def test_bad_hosts_are_named_and_the_others_start(lab):
 
 def test_another_build_is_named_and_can_still_be_stopped(lab):
     lab.cluster("start", "--deploy")
+    before = lab.daemons()
     (installed,) = lab.hosts["lab3"].path(HOME).glob(f"installs/*/{this_build()}")
     shutil.copytree(installed, older := installed.with_name("0.0.9+00000000"), symlinks=True)
     hidden = installed.rename(installed.with_name("hidden"))
@@ -147,7 +148,9 @@ def test_another_build_is_named_and_can_still_be_stopped(lab):
     assert (
         f"lab3: FAILED: it has minihadoop 0.0.9+00000000, and this is {this_build()}" in complaint
     )
-    assert not lab.hosts["lab3"].processes()
+    assert lab.daemons() == before  # nothing is stopped that could not be started
+    lab.cluster("stop")
+    eventually(lambda: not lab.hosts["lab3"].processes())
     hidden.rename(installed)
     shutil.rmtree(older)
 
@@ -159,9 +162,20 @@ def test_a_host_with_a_cluster_of_its_own_is_left_alone(lab):
     ours = key.read_text()
     key.write_text(json.dumps(json.loads(ours) | {"secret": "0" * 40}))
     assert "belongs to another cluster" in lab.cluster("start", status=3).stderr
-    assert "lab2: FAILED" in lab.cluster("reset", "--yes", status=3).stderr
+    assert "lab2: FAILED" in lab.cluster("reset", "--yes", status=1).stderr
     assert lab.hosts["lab2"].path(f"{HOME}/nodes/lab2").exists()
     key.write_text(ours)
+
+
+def test_a_reset_needs_every_host_or_force_and_catches_up_with_the_missed(lab):
+    lab.cluster("start", "--deploy", "-D", "minihadoop.ssh.timeout=2s")
+    lab.fs("-put", "-", "/file", input="old")
+    with lab.hosts["lab1"].dropping():
+        assert "nothing was deleted" in lab.cluster("reset", "--yes", status=1).stderr
+        assert lab.hosts["lab2"].processes()
+        assert "next start, on lab1" in lab.cluster("reset", "--yes", "--force", status=3).stderr
+    assert "Started a cluster of 3 nodes" in lab.cluster("start").stdout
+    assert lab.fs("-ls", "/") == ""
 
 
 def test_nodes_come_and_go_without_losing_a_block(lab):
@@ -175,6 +189,8 @@ def test_nodes_come_and_go_without_losing_a_block(lab):
     changed = {name for name, daemon in lab.daemons().items() if daemon != before[name]}
     assert changed == {"lab2/datanode-1", "lab2/tasktracker-1"}
 
+    assert "not a rack" in lab.cluster("add", "lab4", "lab5", status=2).stderr
+    lab.cluster("add", "lab3")
     assert "was not added" in lab.cluster("add", "locked", status=1).stderr
     lab.cluster("add", "lab4", "/north", "--deploy")
     assert "copying its" in lab.cluster("remove", "lab2").stdout
@@ -214,6 +230,9 @@ def test_a_checkpoint_on_another_host_restores_the_namenode(lab):
     assert "importCheckpoint" in lab.cluster("start", status=1).stderr
     lab.run("minihadoop", "namenode", "-importCheckpoint")
     lab.cluster("start")
+    lab.list("lab1\n", "lab3\n")
+    assert "started secondarynamenode" in lab.cluster("start").stdout
+    eventually(lambda: not lab.hosts["lab2"].processes())
     assert lab.fs("-cat", "/file") == "kept"
 
 

@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import itertools
-import os
 import socket
 import threading
 
@@ -13,16 +12,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from tests.support.commands import refusal, run
 from tests.support.crawls import distance_from_networkx, exported
-from tests.support.web import Reply, page, redirect, serving
-
-
-@pytest.fixture
-def name(cluster):
-    return f"crawl-{os.urandom(3).hex()}"
-
-
-def robots(text):
-    return Reply(text.encode(), headers={"Content-Type": "text/plain"})
+from tests.support.web import Reply, page, redirect, robots, serving
 
 
 def test_a_web_of_several_hosts_is_crawled_ranked_and_exported(name, tmp_path):

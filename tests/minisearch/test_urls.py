@@ -1,12 +1,24 @@
 import base64
+import itertools
+import subprocess
+import sys
 
 import pytest
+import yarl
 from hypothesis import given
 from hypothesis import strategies as st
 
 from minisearch.fetch.robots import Robots
 from minisearch.resolving import BadUrl, resolve
-from minisearch.urls import SHARDS, normalise, origin_of, page_id, place_shards
+from minisearch.urls import (
+    SHARDS,
+    Base,
+    normalise,
+    origin_of,
+    page_id,
+    place_shards,
+    without_session,
+)
 from tests.support.outside import shared_cases
 
 BASE = resolve("http://example.test/dir/page?old")
@@ -71,3 +83,30 @@ def test_robots_takes_our_own_group_and_the_longest_match():
     paths = ["/", "/pub/a", "/pub/a.pdf", "/pub/a.pdf?x"]
     assert [robots.allows(path) for path in paths] == [False, True, False, True]
     assert robots.crawl_delay == 2.5
+
+
+@given(st.lists(st.sampled_from([*"/.-~_a0:?=%", "..", "http://", "A.test", ":80"])).map("".join))
+def test_the_short_cut_for_plain_links_agrees_with_the_standard(link):
+    try:
+        expected = without_session(normalise(link, BASE))
+    except BadUrl:
+        expected = None
+    assert Base(BASE).link(link) == expected
+
+
+def test_a_few_busy_shards_are_spread_evenly():
+    for busy in itertools.combinations(range(8), 3):
+        placement = place_shards(["a", "b", "c"], busy)
+        assert sorted(placement[shard] for shard in busy) == [0, 1, 2]
+
+
+def test_shards_are_the_same_in_every_process():
+    code = "from minisearch.urls import shard_of; print(shard_of('127.0.77.1'))"
+    for seed in "12":
+        found = subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": seed})
+        assert int(found) == 55
+
+
+@pytest.mark.parametrize("host", ["fa\xdf.example.test", "B\xfccher.test"])
+def test_names_are_encoded_as_the_client_will_encode_them(host):
+    assert normalise(f"http://{host}/") == str(yarl.URL(f"http://{host}/"))

@@ -19,3 +19,16 @@ def distance_from_networkx(pages, links):
     assert networkx.number_of_selfloops(graph) == 0
     expected = networkx.pagerank(graph, tol=1e-12, max_iter=1000)
     return sum(abs(ranks[id] - expected[id]) for id in ranks)
+
+
+def titles(name):
+    return [page["title"] for page in exported(name)]
+
+
+def status(name):
+    rows = map(json.loads, run("minisearch", "status", name, "--json").stdout.splitlines())
+    return {(row["outcome"], row["reason"]): row["count"] for row in rows}
+
+
+def why(name, url):
+    return run("minisearch", "why", name, url).stdout

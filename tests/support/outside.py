@@ -11,6 +11,7 @@ from tests.support.commands import ROOT
 MANUALS = {
     "postgresql-doc-15": Path("/usr/share/doc/postgresql-doc-15/html"),
     "python3.11-doc": Path("/usr/share/doc/python3.11/html"),
+    "debian-reference-zh-cn": Path("/usr/share/debian-reference"),
 }
 
 
@@ -30,6 +31,6 @@ def program(name):
 
 
 def manual(package):
-    if not (MANUALS[package] / "index.html").exists():
+    if not any(MANUALS[package].glob("index*.html")):
         pytest.skip(f"needs Debian's {package}")
     return MANUALS[package]

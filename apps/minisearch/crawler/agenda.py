@@ -16,6 +16,7 @@ class Agenda:
         self.quiet_since = 0.0
         self.seed_problems: dict[str, str] = {}
         self.host_problems: dict[str, str] = {}
+        self.pauses: dict[str, float] = {}
         self._settings = settings
         self._end = now + (settings.max_time or math.inf)
 
@@ -26,10 +27,15 @@ class Agenda:
             self.quiet_since = max(self.quiet_since, report.quiet_since)
             self.seed_problems |= report.seed_problems
             self.host_problems |= report.host_problems
+            self.pauses |= report.pauses
             for shard, when in report.due.items():
                 self.due.pop(shard, None)
                 self.due |= {} if when is None else {shard: when}
         self.due |= {shard: 0 for report in reports for shard in report.passed_to}
+
+    def paused(self, now: float) -> dict[str, float]:
+        """The seconds for which each of some hosts may still not be asked."""
+        return {key: when - now for key, when in self.pauses.items() if when > now}
 
     def reason_to_stop(self, now: float) -> str | None:
         """Empty if nothing is left to do, and None to go on."""

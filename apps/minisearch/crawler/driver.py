@@ -48,31 +48,24 @@ class Crawl:
         inputs = [Input(file) for file in store.passed_on(number - 1)]
         if reports and reports[-1].scope != digest_of(settings.scope):
             inputs += [Input(file, tag="dropped") for file in store.files("dropped")]
-        is_first, pauses = True, dict[str, float]()
+        is_first = True
         while (reason := agenda.reason_to_stop(time.time())) is None:
             if (pause := agenda.next_at - time.time()) > ROUND_SECONDS / 2:
-                print(
-                    f"Waiting {pause:.0f} s, as {', '.join(pauses) or 'a host'} asks",
-                    file=sys.stderr,
-                )
+                host = next(iter(agenda.paused(time.time())), "a host")
+                print(f"Waiting {pause:.0f} s, as {host} asks", file=sys.stderr)
                 time.sleep(pause)
-            reports = self._run_round(number, inputs, agenda, is_first)
+            self._run_round(number, inputs, agenda, is_first)
             if self._watcher.is_interrupted:
                 raise KeyboardInterrupt
-            pauses = {key: when for report in reports for key, when in report.pauses.items()}
             inputs, is_first = [Input(file) for file in store.passed_on(number)], False
             number += 1
         if reason:
             print(reason, file=sys.stderr)
-        for key, when in pauses.items():
-            agenda.host_problems[key] = (
-                f"it may not be asked for another {when - time.time():.0f} s"
-            )
+        for key, pause in agenda.paused(time.time()).items():
+            agenda.host_problems[key] = f"it may not be asked for another {pause:.0f} s"
         return agenda
 
-    def _run_round(
-        self, number: int, inputs: list[Input], agenda: Agenda, is_first: bool
-    ) -> list[Report]:
+    def _run_round(self, number: int, inputs: list[Input], agenda: Agenda, is_first: bool) -> None:
         store, notes, started = self._store, self._notes(number), time.monotonic()
         if notes.folder.exists():  # somebody has fetched in this round's name, and not committed
             agenda.quiet_since = time.time()
@@ -109,7 +102,6 @@ class Crawl:
             summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
             left, took = sum(agenda.queued.values()), time.monotonic() - started
             print(f"Round {number}: {summary} in {took:.1f} s; {left} queued", file=sys.stderr)
-        return reports
 
     def _first_due(self, number: int) -> dict[int, float]:
         """The shards that have state, or that seeds or the last round's links go to."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Task
 from minisearch.crawler import traps
-from minisearch.crawler.outcomes import LEAD_ON, Entry, Known, Outcome
+from minisearch.crawler.outcomes import ERRORS, LEAD_ON, Entry, Known, Outcome
 from minisearch.crawler.plan import COUNTERS, PASSED_ON, QUEUED, Report, RoundPlan, digest_of
 from minisearch.crawler.scope import Scope
 from minisearch.crawler.state import ShardState
@@ -91,7 +91,8 @@ class Frontier:
         ):
             best = entry.best(Entry(*known[3:7]))
             changed = known._replace(depth=best.depth, priority=best.priority, source=best.source)
-            if known.detail == TOO_DEEP:
+            is_failed_seed = not best.depth and known.outcome in (*ERRORS, Outcome.DISALLOWED)
+            if is_failed_seed or (known.detail == TOO_DEEP and not self._is_too_deep(best.depth)):
                 self.requeue(changed)
                 return
             state.put(changed)
@@ -212,13 +213,13 @@ class Frontier:
         if shard not in self._shards:
             files = [locate(uri, self._task.conf) for uri in self._plan.state_files.get(shard, [])]
             self._shards[shard] = StoredShard(shard, files, ".", self._plan.number)
+            if self._plan.is_first:
+                self._shards[shard].state.reopen(self._plan.settings.depth)
             if self._is_running:
                 self._line_up(self._shards[shard].state)
         return self._shards[shard].state
 
     def _line_up(self, state: ShardState) -> None:
-        if self._plan.is_first:
-            state.reopen()
         for key, count, priority in state.waiting():
             self._enqueue(key, count, priority)
 

@@ -84,13 +84,13 @@ class ShardState:
         condition = "depth < followed_at AND depth <= ? ORDER BY depth LIMIT ?"
         return list(self._select(condition, depth, most))
 
-    def reopen(self) -> None:
+    def reopen(self, depth: int | None) -> None:
         """A new command may have other limits, and whatever was wrong may have been mended."""
         self._db.execute(
             f"UPDATE urls SET {_WAITING}, tries = 0, detail = '', round = ? WHERE outcome IN "
-            f"('{Outcome.PUT_OFF}', '{Outcome.HELD}') "
+            f"('{Outcome.PUT_OFF}', '{Outcome.HELD}') AND depth <= coalesce(?, depth) "
             f"OR depth = 0 AND NOT {_LEADS_ON} AND NOT {_WAITING}",
-            (self.round,),
+            (self.round, depth),
         )
         forget = "UPDATE robots SET fetched = 0, problem = '', round = ? WHERE problem != ''"
         self._db.execute(forget, (self.round,))

@@ -54,10 +54,17 @@ def is_private(text: str) -> bool:
 class Resolver(AbstractResolver):
     """aiohttp dials exactly the addresses that this returns, so a second answer cannot slip by."""
 
-    def __init__(self, lookup: Lookup, threads: int, trusted: Collection[str] | None) -> None:
+    def __init__(
+        self,
+        lookup: Lookup,
+        threads: int,
+        trusted: Collection[str] | None,
+        proxies: Collection[str] = (),
+    ) -> None:
         """The `trusted` hosts may have private addresses. None means that all may."""
         self._lookup = lookup
         self._trusted = trusted
+        self._proxies = proxies
         self._threads = ThreadPoolExecutor(threads)  # the event loop's own has only a few
         self._cache: dict[str, tuple[float, asyncio.Future[list[str]]]] = {}
 
@@ -72,7 +79,7 @@ class Resolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        if not (found := await self.addresses(host)):
+        if not (found := await (self._look_up if host in self._proxies else self.addresses)(host)):
             raise FetchError("its host name is unknown")
         return [
             ResolveResult(

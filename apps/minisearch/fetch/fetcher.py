@@ -39,13 +39,13 @@ class Fetcher:
                 "open here; use fewer, or raise `ulimit -Hn` and restart the cluster"
             )
         self._options = options
-        proxies = {URL(proxy).host or "" for proxy in options.proxies.values()}
-        trusted = None if options.trusted is None else {*options.trusted, *proxies}
+        self._proxies = {URL(proxy).host or "" for proxy in options.proxies.values()}
+        trusted = None if options.trusted is None else set(options.trusted)
 
         def find(name: str) -> list[str]:
             return [fixed] if (fixed := options.address_of(name)) else lookup(name)
 
-        self._resolver = Resolver(find, options.fetchers, trusted)
+        self._resolver = Resolver(find, options.fetchers, trusted, self._proxies)
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -75,9 +75,9 @@ class Fetcher:
         proxy = options.proxy_for(url)
         try:
             async with asyncio.timeout(options.timeout):
-                if is_literal(host):  # aiohttp would not ask the resolver
+                if is_literal(host) or host in self._proxies:  # these would pass unchecked
                     await self._resolver.addresses(host)
-                elif proxy:  # nor here. It may be that only the proxy can look names up.
+                elif proxy:  # so would this. It may be that only the proxy can look names up.
                     with suppress(HostTrouble):
                         await self._resolver.addresses(host)
                 tls = url[4] != "s" or _tls(options.certificates, host in options.legacy_tls)

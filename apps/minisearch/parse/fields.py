@@ -40,7 +40,9 @@ class Metadata:
 
     def title(self) -> str:
         titles = (each for each in self._tree.by_tag["title"] if each.getparent().tag != "svg")
-        title = next(("".join(each.itertext()) for each in titles), "")
+        title = next(
+            ("".join(each.itertext()) if len(each) else each.text or "" for each in titles), ""
+        )
         return clipped(title) or self._first("og:title")
 
     def keywords(self) -> list[str]:

@@ -26,7 +26,7 @@ _AS_TEXT = etree.XSLT(
         <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
           <output method="text" encoding="utf-8"/>
           <template match="/">
-            <variable name="text"><apply-templates select="*/node()"/></variable>
+            <variable name="text"><apply-templates select="*[1]/node()"/></variable>
             <value-of select="normalize-space($text)"/>
           </template>
           <template match="{"|".join(_NEVER_TEXT)}"/>

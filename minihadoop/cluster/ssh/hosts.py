@@ -28,8 +28,10 @@ class Host(NamedTuple):
         if not (match := _ENTRY.fullmatch(entry)) or not 0 < int(match[3] or 22) < 65536:
             hint = "; IPv6 is not supported" if entry.count(":") > 1 else ""
             raise ConfigError(f"expected [user@]host[:port], found {entry!r:.80}{hint}")
-        if rack and (not _RACK.fullmatch(rack) or re.fullmatch(r"[0-9]+(\.[0-9]+){3}", rack)):
-            raise ConfigError(f"{rack!r:.80} is not a rack; put each host on a line of its own")
+        if rack and (
+            not _RACK.fullmatch(rack) or (rack[0] != "/" and _stem(rack) == _stem(match[2]))
+        ):
+            raise ConfigError(f"{rack!r:.80} is not a rack such as /rack1; give one host at a time")
         name = cls.here().name if entry in ("localhost", "127.0.0.1") else match[2]
         return cls(name, match[1] or "", int(match[3] or 0), rack and "/" + rack.lstrip("/"))
 
@@ -44,7 +46,11 @@ class Host(NamedTuple):
         return self._replace(rack="") == self.here()
 
     def __str__(self) -> str:
-        return f"{self.user}@" * bool(self.user) + self.name + f":{self.port}" * bool(self.port)
+        return (
+            (f"{self.user}@" if self.user else "")
+            + self.name
+            + (f":{self.port}" if self.port else "")
+        )
 
 
 def read_hosts(path: str) -> list[Host]:
@@ -81,7 +87,8 @@ def relist(path: str, host: Host, *, listed: bool) -> None:
         for line in lines
         if not (fields := tables.fields_of(line)) or Host.parse(fields[0]).label != host.label
     ]
-    kept += [f"{host} {host.rack}".rstrip()] * listed
+    if listed:
+        kept.append(f"{host} {host.rack}".rstrip())
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with stored.replacing(os.path.realpath(path)) as file:
         file.write("".join(f"{line}\n" for line in kept).encode())

@@ -1,7 +1,9 @@
 """One ssh connection to one host. It never prompts, and every request has a deadline."""
 
+import atexit
 import json
 import os
+import queue
 import re
 import select
 import shlex
@@ -9,9 +11,9 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -41,7 +43,7 @@ _REMEDIES = {
     "resolve hostname": "its name is unknown; check the spelling",
     "Connection refused": "it is unreachable; start sshd there, or give its port",
     "timed out|No route|unreachable|not responding": "it is unreachable; check that it is up",
-    "too old|not found|No such file": "install Python 3.11 or newer there, or set {python}",
+    "too old|not found|No such file": "it needs Python 3.11 or newer; check {python}",
 }
 
 
@@ -66,6 +68,7 @@ class Session:
             )
         except FileNotFoundError:
             raise MinihadoopError("there is no `ssh` command here; install OpenSSH") from None
+        atexit.register(self._kill)
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         os.set_blocking(self._input.fileno(), False)
@@ -130,8 +133,8 @@ class Session:
 
     def close(self) -> None:
         self.hang_up()
-        if self._process.poll() is None:
-            os.killpg(self._process.pid, signal.SIGKILL)
+        self._kill()
+        atexit.unregister(self._kill)
         self._process.wait()
         self._output.close()
         self._complaints.close()
@@ -141,6 +144,11 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _kill(self) -> None:
+        if self._process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def _deploy(self) -> str:
         from minihadoop.cluster.ssh import bundles
@@ -192,19 +200,28 @@ def on_each(
 ) -> Iterator[tuple[Host, T | MinihadoopError]]:
     """Do `work` for all the hosts at once, and yield each outcome as it comes."""
 
-    def attempt(host: Host) -> tuple[Host, T | MinihadoopError]:
-        try:
-            return host, work(host)
-        except MinihadoopError as error:
-            return host, error
-        except OSError as error:
-            return host, MinihadoopError(describe(error))
+    outcomes: queue.SimpleQueue[tuple[Host, T | Exception]] = queue.SimpleQueue()
+    hosts, at_once = list(hosts), threading.Semaphore(_AT_ONCE)
 
-    pool = ThreadPoolExecutor(_AT_ONCE)
-    try:
-        yield from (done.result() for done in as_completed(pool.submit(attempt, h) for h in hosts))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    def attempt(host: Host) -> None:
+        try:
+            outcomes.put((host, work(host)))
+        except Exception as error:
+            outcomes.put((host, error))
+        finally:
+            at_once.release()
+
+    for host in hosts:
+        at_once.acquire()
+        # Not a pool, whose threads would make Ctrl-C wait for the slowest host.
+        threading.Thread(target=attempt, args=(host,), daemon=True).start()
+    for host, outcome in (outcomes.get() for _ in hosts):
+        if isinstance(outcome, MinihadoopError | OSError):
+            yield host, MinihadoopError(describe(outcome))
+        elif isinstance(outcome, Exception):
+            raise outcome
+        else:
+            yield host, outcome
 
 
 def _ssh_command(host: Host, conf: Config) -> list[str]:
@@ -225,7 +242,7 @@ def _ssh_command(host: Host, conf: Config) -> list[str]:
 
 
 def _ssh_words(host: Host) -> str:
-    return f"-p {host.port} " * bool(host.port) + str(host._replace(port=0))
+    return (f"-p {host.port} " if host.port else "") + str(host._replace(port=0))
 
 
 def _as_seen_elsewhere(path: str) -> str:

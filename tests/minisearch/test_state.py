@@ -1,0 +1,72 @@
+"""The state on disk, and crawls that an earlier release has stored."""
+
+import json
+import random
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from minihadoop.fs import locate
+from minisearch.crawler import bloom, state_files
+from minisearch.crawler.outcomes import Known, Outcome
+from tests.support.commands import run
+from tests.support.crawls import exported, status, titles, why
+from tests.support.web import page, serving
+
+
+def test_the_filter_never_forgets_and_seldom_imagines():
+    seen = bloom.BloomFilter(5000)
+    for number in range(5000):
+        seen.add(f"http://h.test/{number}")
+    assert all(f"http://h.test/{number}" in seen for number in range(5000))
+    assert sum(f"http://other.test/{number}" in seen for number in range(10_000)) < 100
+
+
+@pytest.mark.parametrize("filter_is", ["sound", "always wrong"])
+def test_rounds_write_what_changed_and_read_back_everything(tmp_path, monkeypatch, filter_is):
+    if filter_is == "always wrong":
+        monkeypatch.setattr(bloom, "_probes", lambda text: (1,))
+    rng, expected, files = random.Random(1), {}, []
+    for number in range(1, 31):
+        folder = locate(tmp_path / f"{number:05}")
+        shard = state_files.StoredShard(7, state_files.current(files).get(7, []), tmp_path, number)
+        changed = {f"http://h.test/{rng.randrange(9000)}" for _ in range(400)}
+        for url in changed:
+            known = shard.state.get(url)
+            assert known == expected.get(url)
+            expected[url] = Known(
+                url, "h.test", rng.choice(list(Outcome)), number, -0.5, round=number
+            )
+            (shard.state.put if known else shard.state.add)(expected[url])
+        assert shard.state.size == len(expected)
+        assert sum(len(rows) for _, rows in shard.state.changes()) == len(changed)
+        shard.save(
+            SimpleNamespace(create_file=lambda name, folder=folder: (folder / name).create())
+        )
+        files += folder.listdir()
+    assert 2 <= sum(file.name == "snapshot-07" for file in files) <= 5
+
+
+def test_a_crawl_in_format_1_opens_and_goes_on(cluster):
+    run("minihadoop", "fs", "-mkdir", "-p", "/crawls")
+    run("minihadoop", "fs", "-put", Path(__file__).with_name("stored") / "crawl-1", "/crawls/old")
+    assert titles("old") == ["1", "2", "6", "4"]
+    assert sum(each["rank"] for each in exported("old")) == pytest.approx(1)
+    assert status("old") == {("stored", ""): 4, ("redirected", ""): 1, ("waiting", ""): 5}
+    assert "redirected to http://127.0.77.1:18077/6" in why("old", "http://127.0.77.1:18077/3")
+    tree = {f"/{n}": page(n, f"/{2 * n}", f"/{2 * n + 1}") for n in range(1, 16)}
+    rules = {"/robots.txt": page("")._replace(body=b"User-agent: *\nDisallow: /5")}
+    with serving(tree | rules, "127.0.77.1", 18077) as site:
+        run("minisearch", "run", "old", "--depth", 3)
+    assert set(site.paths()) - {"/robots.txt"} == {
+        "/8",
+        "/9",
+        "/12",
+        "/13",
+        *(f"/{n}" for n in range(24, 28)),
+    }
+    assert sorted(map(int, titles("old"))) == [1, 2, 4, 6, 8, 9, 12, 13]
+    assert (
+        json.loads(run("minihadoop", "fs", "-cat", "/crawls/old/crawl.json").stdout)["version"] == 2
+    )
