@@ -41,9 +41,8 @@ def test_rounds_write_what_changed_and_read_back_everything(tmp_path, monkeypatc
             (shard.state.put if known else shard.state.add)(expected[url])
         assert shard.state.size == len(expected)
         assert sum(len(rows) for _, rows in shard.state.changes()) == len(changed)
-        shard.save(
-            SimpleNamespace(create_file=lambda name, folder=folder: (folder / name).create())
-        )
+        task = SimpleNamespace(create_file=lambda name, folder=folder: (folder / name).create())
+        shard.save(task).close()
         files += folder.listdir()
     assert 2 <= sum(file.name == "snapshot-07" for file in files) <= 5
 

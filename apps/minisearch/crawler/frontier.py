@@ -4,6 +4,7 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from minihadoop.fs import locate
@@ -170,8 +171,10 @@ class Frontier:
                     pauses[key] = host.ready_at
             elif queue.waiting:
                 self.host_problems[key] = host.problem or "it has reached --max-pages-per-host"
-        for each in self._shards.values():
-            each.save(self._task)
+        with ThreadPoolExecutor(8) as pool:  # closing a file is mostly waiting for disks
+            files = filter(None, (each.save(self._task) for each in self._shards.values()))
+            for closed in [pool.submit(file.close) for file in files]:
+                closed.result()
         return Report(
             stored=stored,
             outcomes=dict(self._outcomes),

@@ -49,6 +49,7 @@ class Session:
         self._robots = RobotsCache(plan.settings.fetch.user_agent)
         self._quota = math.inf if plan.quotas is None else plan.quotas[task.index]
         self._in_flight: set[asyncio.Task[None]] = set()
+        self._reading = 0  # how many of those have their response, and so need no fetcher
         self._timer: asyncio.TimerHandle | None = None
         self._deadline = math.inf
 
@@ -109,9 +110,9 @@ class Session:
 
     def _has_room(self) -> bool:
         """Each request in flight holds a unit of the quota, until it turns out to be no page."""
-        return len(self._in_flight) < min(
-            self._settings.fetch.fetchers, self._quota - self._archive.stored
-        )
+        busy = len(self._in_flight)
+        has_fetcher = busy - self._reading < self._settings.fetch.fetchers
+        return has_fetcher and self._archive.stored + busy < self._quota
 
     def _serve(self, queue: HostQueue, now: float) -> None:
         frontier, host = self._frontier, queue.host
@@ -168,11 +169,7 @@ class Session:
             wanted = functools.partial(reading.bytes_wanted, url)
             response = await self._get(queue, known.detail or url, wanted)
             if response.status in (200, 203):
-                in_part = known.tries + 1 >= MAX_TRIES
-                read = functools.partial(
-                    reading.read, url, response, self._settings, in_part=in_part
-                )
-                found = read() if reading.is_quick(response) else await self._in(self._parser, read)
+                found = await self._read(known, response)
         except FetchError as error:
             if isinstance(error, Passing):
                 queue.host.pause(FIRST_BACK_OFF, time.time())
@@ -182,6 +179,19 @@ class Session:
             raise
         else:
             self._visits.answered(frontier.current(known), queue.host, response, found)
+
+    async def _read(self, known: Known, response: Response) -> reading.Capture | list[str] | None:
+        in_part = known.tries + 1 >= MAX_TRIES
+        read = functools.partial(reading.read, known.url, response, self._settings, in_part=in_part)
+        if not reading.is_quick(response):
+            return await self._in(self._parser, read)
+        self._reading += 1
+        try:
+            self._start_requests()
+            await asyncio.sleep(0)  # so that the next request is on its way meanwhile
+            return read()
+        finally:
+            self._reading -= 1
 
     async def _read_robots(self, queue: HostQueue, origin: str, first: Known) -> None:
         host, state = queue.host, self._frontier.state_of(queue.host.key)

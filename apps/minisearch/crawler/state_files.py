@@ -14,7 +14,7 @@ import shutil
 from collections.abc import Iterable
 from typing import Any
 
-from minihadoop.fs import Path
+from minihadoop.fs import Path, Writer
 from minihadoop.mapreduce import Task
 from minisearch.crawler.outcomes import Known, Outcome
 from minisearch.crawler.state import ShardState
@@ -48,21 +48,20 @@ class StoredShard:
                 for line in log:
                     self._replay(json.loads(line))
 
-    def save(self, task: Task) -> None:
-        """Closes the state."""
-        state = self.state
+    def save(self, task: Task) -> Writer | None:
+        """Returns the file, if there is anything to write, for the caller to close."""
+        state, file = self.state, None
         if self._logs >= _MOST_LOGS or self._logged > max(_FEW_ROWS, state.size / 2):
             state.close()
-            with (
-                open(state.path, "rb") as copy,
-                task.create_file(f"snapshot-{self._number:02}") as file,
-            ):
+            with open(state.path, "rb") as copy:
+                file = task.create_file(f"snapshot-{self._number:02}")
                 shutil.copyfileobj(copy, file, 1 << 20)
-        elif next(state.changes(), None):
-            with task.create_file(f"state-{self._number:02}") as file:
-                for batch in state.changes():
-                    file.write(gzip.compress(json.dumps(batch).encode() + b"\n", 1))
+        else:
+            for batch in state.changes():
+                file = file or task.create_file(f"state-{self._number:02}")
+                file.write(gzip.compress(json.dumps(batch).encode() + b"\n", 1))
         os.unlink(state.path)
+        return file
 
     def _replay(self, line: list[Any]) -> None:
         state = self.state

@@ -14,7 +14,9 @@ from minisearch.crawler.outcomes import ERRORS, Outcome
 from minisearch.crawler.plan import COUNTERS, FINISHED, PASSED_ON, QUEUED
 
 _SLOW = 50  # pages a second, below which a change of rounds costs hardly any
-_RATE_OVER = 5  # seconds
+_RATE_OVER = 5  # seconds, as are the next two
+_COUNTERS_LAG = 1.4
+_BUSY_PATIENCE = 5  # how long an idle node waits for links from one that is working hard
 
 
 class Watcher:
@@ -34,6 +36,7 @@ class Watcher:
         self._stored, self._queued, self._errors_before = stored, queued, self._errors
         self._samples = [(started := time.monotonic(), 0)]
         self._started, self._has_asked = started, False
+        self._first_passed: tuple[float, int] | None = None  # when, and with how many pages
         is_ours = threading.current_thread() is threading.main_thread() and (
             signal.getsignal(signal.SIGINT) is signal.default_int_handler
         )
@@ -60,7 +63,7 @@ class Watcher:
             min(1, (now - self._started) / max(1, self._seconds)),
         )
         if not self._has_asked and (
-            self.is_interrupted or self._should_exchange(counts, rate, now)
+            self.is_interrupted or self._should_exchange(counts, pages, now)
         ):
             self._has_asked = True
             self._notes.ask_to_stop()
@@ -68,15 +71,16 @@ class Watcher:
                 self._line.close()
                 print("Saving this round; Ctrl-C again abandons it", file=sys.stderr)
 
-    def _should_exchange(self, counts: dict[str, int], rate: float, now: float) -> bool:
+    def _should_exchange(self, counts: dict[str, int], pages: int, now: float) -> bool:
         """Links must not wait for a slow host. Rounds get longer as a crawl gets older, though,
         so that a long one does not leave thousands."""
-        patience = (now - self._began) / 10
         if not counts.get(PASSED_ON):
             return False
-        if rate < _SLOW:
-            return now - self._started > max(1, patience)
-        return bool(counts.get(FINISHED)) and now - self._started > max(5, patience)
+        then, before = self._first_passed = self._first_passed or (now, pages)
+        if now - then < max(_COUNTERS_LAG, (now - self._began) / 10):
+            return False
+        is_slow = (pages - before) / (now - then) < _SLOW
+        return is_slow or (bool(counts.get(FINISHED)) and now - then > _BUSY_PATIENCE)
 
     def _interrupt(self, *_: object) -> None:
         self.is_interrupted = True
