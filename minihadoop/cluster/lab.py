@@ -52,8 +52,8 @@ class Lab(Site):
         with self.home.exclusively("lab"):
             self.settings = self.remembered(options.settings)
             before = Roster.recorded(self.home) or self.roster
-            for host in before.masters:
-                if host in self.roster.removed:  # it has lost the SecondaryNameNode
+            for host in before.masters[1:]:  # which may have lost the SecondaryNameNode
+                if host in self.roster.removed and host not in self.roster.members():
                     with suppress(MinihadoopError):
                         self.ask(host, "stop", None)
             hosts = [only] if only else self.roster.active()

@@ -78,9 +78,10 @@ class Roster(NamedTuple):
         used = [host for host in before.everyone() if host.label in before.started]
         gone = [host for host in used if host.label not in _labels(self.workers)]
         stored = _labels(before.workers + before.unlisted)
+        only_masters = _labels(self.masters) - _labels(before.removed)
         return self._replace(
             unlisted=[host for host in gone if host.label in stored],
-            removed=[host for host in gone if host.label not in stored],
+            removed=[host for host in gone if host.label not in stored | only_masters],
             started=before.started,
         )
 
