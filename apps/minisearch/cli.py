@@ -117,7 +117,9 @@ def _crawl(
     for host, why in left[:_MOST_PROBLEMS_SHOWN]:
         print(f"warning: {host} is left for later: {_printable(why)}", file=sys.stderr)
     if result.stored:
-        print(f"{store.name} holds {result.stored} pages", file=sys.stderr)
+        print(
+            f"{store.name} holds {result.stored} page{'s' * (result.stored > 1)}", file=sys.stderr
+        )
     return result.stored, [f"cannot crawl {url}: {why}" for url, why in failed.items()]
 
 

@@ -122,4 +122,4 @@ def _details(known: Known, host: Host) -> Iterator[str]:
     elif known.outcome == Outcome.WAITING and (pause := host.ready_at - time.time()) > 0:
         yield f"its host may not be asked for another {pause:.0f} s"
     elif known.outcome == Outcome.WAITING:
-        yield f"the crawl stopped before its turn, with {host.stored} pages of its host"
+        yield f"the crawl stopped before its turn; pages stored of its host: {host.stored}"

@@ -136,3 +136,8 @@ def is_loopback(host: str) -> bool:
 
 def is_within(host: str, domain: str) -> bool:
     return host == domain or host.endswith(f".{domain}")
+
+
+def is_named_like_a_sitemap(url: str) -> bool:
+    name = url.partition("?")[0].lower().removesuffix(".gz")
+    return name.endswith(".xml") or ("sitemap" in url.lower() and not name.endswith(".html"))

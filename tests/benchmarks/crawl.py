@@ -111,7 +111,11 @@ def bench_nodes(folder):
     def pages_per_second(nodes):
         with clusters.running_cluster(home := folder / next(NAMES), nodes) as cluster:
             pages, seconds = crawl(
-                *web.seeds, "--max-time", 25, env={"MINIHADOOP_HOME": cluster.home}
+                *web.seeds,
+                "--keep-mirrors",
+                "--max-time",
+                25,
+                env={"MINIHADOOP_HOME": cluster.home},
             )
         shutil.rmtree(home)
         return pages / seconds
@@ -140,7 +144,9 @@ def bench_million(folder):
     with (
         clusters.running_cluster(folder / "home") as cluster,
         generated_web(100, 10_000, 0, 8) as web,
-        start("minisearch", "crawl", "million", *web.seeds, stderr=None) as command,
+        start(
+            "minisearch", "crawl", "million", *web.seeds, "--keep-mirrors", stderr=None
+        ) as command,
     ):
         driver = psutil.Process(command.pid)
         with peak_memory(lambda: [driver, *clusters.processes(cluster)], interval=1) as peaks:

@@ -151,3 +151,27 @@ def test_waiting_for_a_fetcher_or_for_the_delay_is_no_time_out(name):
     with serving(pages | {"/": page("Home", *pages)}) as site:
         run("minisearch", "crawl", name, site.url, "--fetchers", 1, "--timeout", 2)
     assert len(exported(name)) == 7 and len(site.log) == 8
+
+
+def test_the_way_to_a_robots_file_outlasts_a_command(name):
+    pages = {"/robots.txt": redirect("/r1"), "/r1": redirect("/r2"), "/": page("Home")}
+    with serving(pages) as site:
+        run("minisearch", "crawl", name, site.url, "--delay", 100, "--max-time", 20, status=1)
+        run("minisearch", "crawl", name)
+    assert site.paths() == ["/robots.txt", "/r1", "/r2", "/"]
+
+
+def test_a_request_that_outlasts_most_of_its_time_out_and_the_round_has_failed(name):
+    release = threading.Event()
+    with serving({"/": page("Home", "/hang"), "/hang": release.wait}) as site:
+        run("minisearch", "crawl", name, site.url, "--timeout", 5, "--max-time", 2.5)
+        release.set()
+    assert "failed tries: 1" in why(name, f"{site.url}/hang")
+
+
+def test_a_slow_host_does_not_sit_on_its_share_of_the_pages(name):
+    pages = {f"/{n}": page(n, f"/{n + 1}") for n in range(30)}
+    slowly = {"/robots.txt": robots("User-agent: *\nCrawl-delay: 10")}
+    with serving(pages, "127.0.0.1") as quick, serving(pages | slowly, "127.0.0.2") as slow:
+        run("minisearch", "crawl", name, f"{quick.url}/0", f"{slow.url}/0", "--max-pages", 16)
+    assert len(exported(name)) == 16 and len(slow.log) <= 4

@@ -170,6 +170,7 @@ def test_a_jar_is_bounded_and_keeps_to_path_scheme_and_expiry():
         "e=\x00",
         "f=" + "x" * 5000,
         "junk",
+        "h=" + " " * 4000 + "\xe9",
     ]
     jar = cookies.with_new([], url, [*headers, "g=5; Expires=Thu, 01-Jan-1970 00:00:01 GMT"])
     assert cookies.header_for(jar, url) == "a=1; b=2"

@@ -122,6 +122,7 @@ def test_an_empty_document_is_still_a_page(body):
         ("<div>menu</div><div role=main>a</div>tail", "a"),
         ("<article>a</article><aside><article>b</article></aside>", "a"),
         ("<div class='x sidebar'>menu</div><div class=has-sidebar>a</div>", "a"),
+        ("<main></main>a", "a"),
         ("<div>" * 2000 + "a", "a"),
         ("<p>a</p></body></html><p>b</p>", "a b"),
     ],
@@ -174,7 +175,7 @@ heading = "//h1"
 
 [h.test]
 title = "//h1"
-comments = "count(//li)"
+comments = "count(//li[contains(., text()) and (position() > 0)])"
 
 ["h.test/dir/"]
 title = "//h2"
@@ -197,6 +198,7 @@ def test_rules_override_by_site_and_fall_back_where_they_find_nothing(tmp_path):
     [
         ('[a.test]\ntitle = "//h1["', r"\[a.test\] title: Invalid"),
         ('[a.test]\ntitle = "nope()"', r"\[a.test\] title: Unregistered function"),
+        ("[a.test]\ntitle = \"//p[ends-with(., 'a(')]\"", "no function ends-with"),
         ('[a.test]\nrank = "//b"', "none of id, url, rank"),
         ('title = "//h1"', "needs a heading"),
         ("[a.test]\ntitle = //h1", "line 2"),

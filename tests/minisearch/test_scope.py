@@ -155,7 +155,9 @@ def test_sitemaps_as_sites_really_serve_them(name, tmp_path):
         site.pages["/robots.txt"] = robots(
             f"User-agent: *\nDisallow: /secret\nSitemap: {site.url}/index.xml"
         )
-        run("minisearch", "crawl", name, site.url)
+        run("minisearch", "crawl", name, site.url, "--depth", 3)
+        assert site.paths() == ["/robots.txt", "/"]
+        run("minisearch", "crawl", name, "--include", "/[0-9]|html")
     assert sorted(site.paths()) == sorted(site.pages) and len(exported(name)) == 6
 
 

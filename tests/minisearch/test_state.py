@@ -1,5 +1,6 @@
 """The state on disk, and crawls that an earlier release has stored."""
 
+import io
 import json
 import random
 from pathlib import Path
@@ -7,9 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from minihadoop import FormatError
 from minihadoop.fs import locate
-from minisearch.crawler import bloom, state_files
+from minisearch.crawler import bloom, state_files, warc
 from minisearch.crawler.outcomes import Known, Outcome
+from minisearch.fetch.response import Response
 from tests.support.commands import run
 from tests.support.crawls import exported, status, titles, why
 from tests.support.web import page, serving
@@ -69,3 +72,11 @@ def test_a_crawl_in_format_1_opens_and_goes_on(cluster):
     assert (
         json.loads(run("minihadoop", "fs", "-cat", "/crawls/old/crawl.json").stdout)["version"] == 2
     )
+
+
+def test_a_torn_warc_record_is_reported():
+    response = Response("HTTP/1.1", 200, "OK", ((b"A", b"b"),), b"body\r\n\r\n")
+    record = warc.response_record("http://h.test/", 0, response, is_whole=True)
+    assert warc.read_response(io.BytesIO(record + record)).body == response.body
+    with pytest.raises(FormatError, match="cut short"):
+        warc.read_response(io.BytesIO(record[:-5]))

@@ -110,3 +110,8 @@ def test_shards_are_the_same_in_every_process():
 @pytest.mark.parametrize("host", ["fa\xdf.example.test", "B\xfccher.test"])
 def test_names_are_encoded_as_the_client_will_encode_them(host):
     assert normalise(f"http://{host}/") == str(yarl.URL(f"http://{host}/"))
+
+
+def test_a_crawl_delay_is_for_the_agents_above_it():
+    text = b"User-agent: bingbot\nCrawl-delay: 600\n\nUser-agent: *\nDisallow: /x"
+    assert (Robots(text, "bingbot").crawl_delay, Robots(text, "other").crawl_delay) == (600, 0)

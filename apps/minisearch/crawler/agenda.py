@@ -55,7 +55,10 @@ class Agenda:
         return min(self.due.values())
 
     def seconds(self, now: float) -> float:
-        return max(0.0, min(ROUND_SECONDS, self._end - now))
+        """Long enough for a request that the last round cut off to run to its time-out."""
+        timeout = self._settings.fetch.timeout
+        full = ROUND_SECONDS if timeout <= ROUND_SECONDS else timeout + ROUND_SECONDS / 2
+        return max(0.0, min(full, self._end - now))
 
     def shards(self, now: float) -> list[int]:
         """Those that will have something to do in a round that starts now."""

@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 
+from minihadoop import MinihadoopError
 from minihadoop.fs import Path
 from minihadoop.mapreduce import Input, Runner, read_records
 from minisearch.crawler import state_files
@@ -26,15 +27,20 @@ class Crawl:
         self._watcher = Watcher()
 
     def run(self) -> Agenda:
-        started, has_said = time.time(), False
+        """A command that was killed leaves its round running. One that lives starts more."""
+        started, blocked = time.time(), set[int]()
         while True:
             try:
                 return self._rounds(started)
-            except FileExistsError:  # the round of a command that was killed, or is still running
-                if not has_said:
+            except FileExistsError:
+                if not blocked:
                     print("Another command has a round under way; ending it", file=sys.stderr)
-                has_said = True
-                self._notes(len(self._store.rounds()) + 1).ask_to_stop()
+                blocked.add(number := len(self._store.rounds()) + 1)
+                if len(blocked) > 2:
+                    raise MinihadoopError(
+                        f"another command is crawling {self._store.name}"
+                    ) from None
+                self._notes(number).ask_to_stop()
                 time.sleep(0.25)
 
     def _rounds(self, started: float) -> Agenda:
@@ -52,7 +58,7 @@ class Crawl:
         while (reason := agenda.reason_to_stop(time.time())) is None:
             if (pause := agenda.next_at - time.time()) > ROUND_SECONDS / 2:
                 host = next(iter(agenda.paused(time.time())), "a host")
-                print(f"Waiting {pause:.0f} s, as {host} asks", file=sys.stderr)
+                print(f"Waiting {pause:.0f} s, until {host} may be asked again", file=sys.stderr)
                 time.sleep(pause)
             self._run_round(number, inputs, agenda, is_first)
             if self._watcher.is_interrupted:

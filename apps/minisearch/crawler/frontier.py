@@ -90,7 +90,7 @@ class Frontier:
         elif entry.depth < known.depth or (
             entry.priority > known.priority and known.outcome == Outcome.WAITING
         ):
-            best = entry.best(Entry(*known[3:7]))
+            best = entry.best(Entry(known.depth, known.priority, known.hops, known.source))
             changed = known._replace(depth=best.depth, priority=best.priority, source=best.source)
             is_failed_seed = not best.depth and known.outcome in (*ERRORS, Outcome.DISALLOWED)
             if is_failed_seed or (known.detail == TOO_DEEP and not self._is_too_deep(best.depth)):
@@ -142,6 +142,8 @@ class Frontier:
         """It was admitted by an earlier command, whose limits may have been wider."""
         if self._is_too_deep(known.depth):
             return TOO_DEEP
+        if self._plan.settings.depth is not None and known.source.endswith("/robots.txt"):
+            return "no path of links leads to it, and --depth is given"
         return self.scope.refusal(known.url, known.depth) or self._farm_refusal(known.key)
 
     def nearer_than_followed(self) -> Iterator[Known]:

@@ -6,8 +6,8 @@ WAITING  -> FETCHING           when its host has a turn
          -> HELD               if it is too deep, or the scope has narrowed
 FETCHING -> WAITING            to be tried again, or because the round has ended
          -> anything else
-PUT_OFF, HELD -> WAITING       at the next command; so does a seed that gave nothing
-REDIRECTED -> WAITING          if a redirect leads back to it with a cookie
+DISALLOWED, PUT_OFF, HELD -> WAITING    at the next command; so does a seed that gave nothing
+REDIRECTED -> WAITING                   if a redirect leads back to it with a cookie
 """
 
 from enum import StrEnum

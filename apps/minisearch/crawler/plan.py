@@ -9,6 +9,7 @@ from minisearch.urls import stable_hash
 COUNTERS = "Crawl"  # one for each outcome, and these:
 QUEUED = "in the queue"
 PASSED_ON = "links passed on"
+OUT_OF_QUOTA = "reducers out of quota"
 FINISHED = "reducers finished"
 
 

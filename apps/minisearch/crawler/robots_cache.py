@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from minisearch.crawler.state import RobotsFile, ShardState
-from minisearch.fetch.errors import FetchError, Passing
+from minisearch.fetch.errors import MAX_TRIES, FetchError, Passing
 from minisearch.fetch.hosts import MAX_PAUSE, Host
 from minisearch.fetch.response import REDIRECTS, Response
 from minisearch.fetch.robots import MAX_SIZE, Robots
@@ -13,7 +13,6 @@ from minisearch.urls import normalise
 
 LIFETIME = 24 * 3600
 MAX_REDIRECTS = 5
-MAX_TRIES = 3
 _MOST_IN_MEMORY = 10_000
 
 
@@ -33,7 +32,6 @@ class RobotsCache:
     def __init__(self, agent: str) -> None:
         self._agent = agent
         self._rules: dict[str, Rules] = {}
-        self._attempts: dict[str, _Attempt] = {}
 
     def rules(self, origin: str, host: Host, state: ShardState) -> Rules | None:
         """None if `next_url` has to be asked first."""
@@ -49,12 +47,15 @@ class RobotsCache:
         rules = self._rules.get(origin)
         return rules if rules and time.time() - rules.fetched < LIFETIME else None
 
-    def next_url(self, origin: str) -> str:
-        return self._attempts.setdefault(origin, _Attempt(f"{origin}/robots.txt")).url
+    def next_url(self, origin: str, host: Host) -> str:
+        return _Attempt(*host.robots_attempts.setdefault(origin, [f"{origin}/robots.txt"])).url
 
-    def learn(self, origin: str, answer: Response | FetchError, state: ShardState) -> None:
+    def learn(
+        self, origin: str, answer: Response | FetchError, host: Host, state: ShardState
+    ) -> None:
         """A server's failure is not permission, while a missing file is."""
-        attempt, text, problem = self._attempts.pop(origin), b"", ""
+        attempts = host.robots_attempts
+        attempt, text, problem = _Attempt(*attempts.pop(origin)), b"", ""
         try:
             if isinstance(answer, FetchError):
                 raise answer
@@ -62,9 +63,7 @@ class RobotsCache:
                 raise Passing(f"its robots.txt answers HTTP {answer.status}")
             if answer.status in REDIRECTS and attempt.redirects < MAX_REDIRECTS:
                 target = normalise(answer.header(b"location"), resolve(attempt.url))
-                self._attempts[origin] = attempt._replace(
-                    url=target, redirects=attempt.redirects + 1
-                )
+                attempts[origin] = attempt._replace(url=target, redirects=attempt.redirects + 1)
                 return
             if answer.status < 300:
                 text, is_whole = answer.content()
@@ -74,7 +73,7 @@ class RobotsCache:
             pass
         except FetchError as error:
             if isinstance(error, Passing) and attempt.tries + 1 < MAX_TRIES:
-                self._attempts[origin] = attempt._replace(tries=attempt.tries + 1)
+                attempts[origin] = attempt._replace(tries=attempt.tries + 1)
                 return
             problem = str(error)
         self._rules.pop(origin, None)

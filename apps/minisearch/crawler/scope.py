@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from minisearch.crawler import traps
-from minisearch.urls import host_of, is_within
+from minisearch.urls import host_of, is_named_like_a_sitemap, is_within
 
 
 class ScopeRules(NamedTuple):
@@ -33,7 +33,8 @@ class Scope:
             return "its host is outside the crawl"
         if self._exclude and any(pattern.search(url) for pattern in self._exclude):
             return "it matches --exclude"
-        if depth and self._include and not any(pattern.search(url) for pattern in self._include):
+        is_included = not self._include or any(pattern.search(url) for pattern in self._include)
+        if depth and not is_included and not is_named_like_a_sitemap(url):  # it may list some
             return "it matches no --include"
         if depth and self.rules.guarded:
             return traps.suspicion(url, depth if self.rules.deepest is None else 0)

@@ -16,12 +16,12 @@ from minisearch.crawler.archive import Archive
 from minisearch.crawler.frontier import Frontier
 from minisearch.crawler.notes import Notes
 from minisearch.crawler.outcomes import Entry, Known, Outcome
-from minisearch.crawler.plan import COUNTERS, FINISHED, Report, RoundPlan
+from minisearch.crawler.plan import COUNTERS, FINISHED, OUT_OF_QUOTA, Report, RoundPlan
 from minisearch.crawler.robots_cache import RobotsCache
 from minisearch.crawler.turns import HostQueue
-from minisearch.crawler.visits import MAX_TRIES, Visits
+from minisearch.crawler.visits import Visits
 from minisearch.fetch import robots
-from minisearch.fetch.errors import FetchError, HostTrouble, OwnTrouble, Passing
+from minisearch.fetch.errors import MAX_TRIES, FetchError, HostTrouble, OwnTrouble, Passing
 from minisearch.fetch.fetcher import MAX_KEPT_OPEN, Fetcher
 from minisearch.fetch.hosts import FIRST_BACK_OFF
 from minisearch.fetch.response import Response
@@ -33,8 +33,9 @@ T = TypeVar("T")
 
 GRACE = 2  # seconds that requests in flight get once a round is over
 _REST_AFTER_CUT = 5  # so that a host which outlasts that does not prolong the next round too
+_LONGEST_PARSE = 20
 _LISTEN_EVERY = 0.25
-_BURST = 200  # URLs that are settled without a request, before the event loop gets a turn
+_BURST = 0.05  # seconds of settling URLs without a request, before the event loop gets a turn
 
 
 class Session:
@@ -50,6 +51,7 @@ class Session:
         self._quota = math.inf if plan.quotas is None else plan.quotas[task.index]
         self._in_flight: set[asyncio.Task[None]] = set()
         self._reading = 0  # how many of those have their response, and so need no fetcher
+        self._parsing = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
         self._deadline = math.inf
 
@@ -65,7 +67,6 @@ class Session:
         self._deadline = time.time() + self._plan.seconds
         self._over = asyncio.get_running_loop().create_future()
         with (
-            ThreadPoolExecutor(1) as self._parser,
             closing(self._notes),
             ThreadPoolExecutor(1) as self._clerk,
         ):
@@ -73,6 +74,8 @@ class Session:
                 self._start_requests()
                 await self._wait_for_end()
         self._task.count(FINISHED, group=COUNTERS)
+        if self._archive.stored >= self._quota and self._frontier.turns.active:
+            self._task.count(OUT_OF_QUOTA, group=COUNTERS)
         return self._frontier.finish(self._archive.stored)
 
     async def _wait_for_end(self) -> None:
@@ -95,7 +98,7 @@ class Session:
     def _start_requests(self) -> None:
         """Runs whenever a request ends, or a host's pause does."""
         turns, now = self._frontier.turns, time.time()
-        for _ in range(_BURST):
+        while time.time() < now + _BURST:
             if not (self._has_room() and now < self._deadline and (queue := turns.take(now))):
                 break
             self._serve(queue, now)
@@ -184,7 +187,7 @@ class Session:
         in_part = known.tries + 1 >= MAX_TRIES
         read = functools.partial(reading.read, known.url, response, self._settings, in_part=in_part)
         if not reading.is_quick(response):
-            return await self._in(self._parser, read)
+            return await self._read_aside(read)
         self._reading += 1
         try:
             self._start_requests()
@@ -193,28 +196,38 @@ class Session:
         finally:
             self._reading -= 1
 
+    async def _read_aside(self, read: Callable[[], T]) -> T:
+        """One at a time, to bound memory. A thread that is stuck is left to end with the task."""
+        async with self._parsing:
+            parser = ThreadPoolExecutor(1)
+            try:
+                return await asyncio.wait_for(self._in(parser, read), _LONGEST_PARSE)
+            except TimeoutError:
+                raise FetchError(f"it takes over {_LONGEST_PARSE} s to parse") from None
+            finally:
+                parser.shutdown(wait=False)
+
     async def _read_robots(self, queue: HostQueue, origin: str, first: Known) -> None:
         host, state = queue.host, self._frontier.state_of(queue.host.key)
         answer: Response | FetchError
         try:
             answer = await self._get(
-                queue, self._robots.next_url(origin), lambda _: robots.MAX_SIZE
+                queue, self._robots.next_url(origin, host), lambda _: robots.MAX_SIZE
             )
         except OwnTrouble:
             return
         except FetchError as error:
             answer = error
-        self._robots.learn(origin, answer, state)
+        self._robots.learn(origin, answer, host, state)
         if rules := self._robots.rules(origin, host, state):
             if rules.problem:  # its URLs are put off without a request, so there is no need to wait
                 host.failures = 0
             if host.delay > host.least_delay:
                 await self._note(queue)
-            if self._settings.depth is None:  # no path of links leads to these
-                listed = filter(None, map(Base(resolve(origin)).link, rules.robots.sitemaps))
-                self._frontier.offer_all(
-                    list(listed), Entry.at(first.depth + 1, f"{origin}/robots.txt")
-                )
+            listed = filter(None, map(Base(resolve(origin)).link, rules.robots.sitemaps))
+            self._frontier.offer_all(
+                list(listed), Entry.at(first.depth + 1, f"{origin}/robots.txt")
+            )
 
     async def _get(self, queue: HostQueue, url: str, wanted: Callable[[Response], int]) -> Response:
         host, started, others = queue.host, time.time(), len(self._frontier.turns.active) - 1
@@ -230,8 +243,12 @@ class Session:
             host.pause(1, time.time())
             raise
         except asyncio.CancelledError:
-            host.pause(_REST_AFTER_CUT, time.time())
-            raise
+            host.pause(_REST_AFTER_CUT, now := time.time())
+            if now - started < self._settings.fetch.timeout / 2:
+                raise
+            # It counts, or a server that never answers would outlast one round after another.
+            host.failed(reason := "no answer before the round ended", started, now)
+            raise HostTrouble(reason) from None
         finally:
             host.last_response = time.time()
         host.answered(url, response, started, host.last_response)

@@ -88,7 +88,8 @@ class ShardState:
         """A new command may have other limits, and whatever was wrong may have been mended."""
         self._db.execute(
             f"UPDATE urls SET {_WAITING}, tries = 0, detail = '', round = ? WHERE outcome IN "
-            f"('{Outcome.PUT_OFF}', '{Outcome.HELD}') AND depth <= coalesce(?, depth) "
+            f"('{Outcome.PUT_OFF}', '{Outcome.HELD}', '{Outcome.DISALLOWED}') "
+            "AND depth <= coalesce(?, depth) "
             f"OR depth = 0 AND NOT {_LEADS_ON} AND NOT {_WAITING}",
             (self.round, depth),
         )

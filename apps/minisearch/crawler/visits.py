@@ -4,13 +4,12 @@ from minisearch.crawler.archive import Archive
 from minisearch.crawler.frontier import Frontier
 from minisearch.crawler.outcomes import Entry, Known, Outcome
 from minisearch.crawler.reading import Capture
-from minisearch.fetch.errors import FetchError, OwnTrouble, Passing
+from minisearch.fetch.errors import MAX_TRIES, FetchError, OwnTrouble, Passing, TooSlow
 from minisearch.fetch.hosts import Host
 from minisearch.fetch.response import REDIRECTS, Response
 from minisearch.resolving import BadUrl, resolve
 from minisearch.urls import host_of, normalise, without_session
 
-MAX_TRIES = 3
 MAX_HOPS = 10
 _AT_ONCE = 0.5  # the priority that puts a redirect's target ahead of its equals
 
@@ -25,7 +24,8 @@ class Visits:
         if isinstance(error, OwnTrouble):
             self._frontier.requeue(known, known.detail)
         elif not isinstance(error, Passing):
-            self._frontier.settle(known, Outcome.FAILED, str(error))
+            outcome = Outcome.PUT_OFF if isinstance(error, TooSlow) else Outcome.FAILED
+            self._frontier.settle(known, outcome, str(error))
         elif known.tries + 1 >= MAX_TRIES:
             self._frontier.settle(known._replace(tries=MAX_TRIES), Outcome.PUT_OFF, str(error))
         else:

@@ -11,7 +11,7 @@ from minihadoop import ProgressLine
 from minihadoop.mapreduce import JobStatus
 from minisearch.crawler.notes import Notes
 from minisearch.crawler.outcomes import ERRORS, Outcome
-from minisearch.crawler.plan import COUNTERS, FINISHED, PASSED_ON, QUEUED
+from minisearch.crawler.plan import COUNTERS, FINISHED, OUT_OF_QUOTA, PASSED_ON, QUEUED
 
 _SLOW = 50  # pages a second, below which a change of rounds costs hardly any
 _RATE_OVER = 5  # seconds, as are the next two
@@ -72,9 +72,9 @@ class Watcher:
                 print("Saving this round; Ctrl-C again abandons it", file=sys.stderr)
 
     def _should_exchange(self, counts: dict[str, int], pages: int, now: float) -> bool:
-        """Links must not wait for a slow host. Rounds get longer as a crawl gets older, though,
-        so that a long one does not leave thousands."""
-        if not counts.get(PASSED_ON):
+        """Links and quota must not wait for a slow host. Rounds get longer as a crawl gets older,
+        though, so that a long one does not leave thousands."""
+        if not (counts.get(PASSED_ON) or counts.get(OUT_OF_QUOTA)):
             return False
         then, before = self._first_passed = self._first_passed or (now, pages)
         if now - then < max(_COUNTERS_LAG, (now - self._began) / 10):

@@ -9,7 +9,6 @@ from minisearch.urls import host_of, origin_of
 
 MAX_COOKIES = 50
 MAX_SIZE = 4096
-_PAIR = re.compile(r"([!#-+\--:<>-~][ -:<>-~]*?) *= *([ -:<-~]*?) *(?:;(.*))?", re.S)
 
 
 class Cookie(NamedTuple):
@@ -46,15 +45,15 @@ def header_for(jar: list[Cookie], url: str) -> str:
 
 
 def _parse(header: str, url: str) -> Cookie | None:
-    if not (match := _PAIR.fullmatch(header)):
+    first, *rest = header.split(";")
+    name, equals, value = (each.strip() for each in first.partition("="))
+    if not (name and equals and first.isascii() and first.isprintable()):
         return None
-    pairs = (each.partition("=") for each in (match[3] or "").split(";"))
-    attributes = {name.strip().lower(): value.strip() for name, _, value in pairs}
+    pairs = (each.partition("=") for each in rest)
+    attributes = {key.strip().lower(): text.strip() for key, _, text in pairs}
     if not (path := attributes.get("path", "")).startswith("/") or not path.isascii():
         path = _path_of(url).rpartition("/")[0] or "/"
-    return Cookie(
-        host_of(url), path, match[1], match[2], _expiry(attributes), "secure" in attributes
-    )
+    return Cookie(host_of(url), path, name, value, _expiry(attributes), "secure" in attributes)
 
 
 def _expiry(attributes: dict[str, str]) -> float | None:

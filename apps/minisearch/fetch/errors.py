@@ -1,5 +1,7 @@
 """How a request can fail. The kind says what to do next, and the message says why."""
 
+MAX_TRIES = 3
+
 
 class FetchError(Exception):
     """Asking again would give the same."""
@@ -11,6 +13,10 @@ class Passing(FetchError):
 
 class HostTrouble(Passing):
     """And until then, the whole host is better left alone."""
+
+
+class TooSlow(FetchError):
+    """Asking again is worth it only with a longer time-out."""
 
 
 class OwnTrouble(FetchError):

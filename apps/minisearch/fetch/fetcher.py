@@ -16,7 +16,7 @@ from yarl import URL
 
 from minihadoop import MinihadoopError
 from minisearch.fetch.addresses import Lookup, Resolver, is_literal, system_lookup
-from minisearch.fetch.errors import FetchError, HostTrouble, OwnTrouble, Passing
+from minisearch.fetch.errors import FetchError, HostTrouble, OwnTrouble, Passing, TooSlow
 from minisearch.fetch.options import FetchOptions
 from minisearch.fetch.response import MAX_BODY, Response
 from minisearch.urls import host_of
@@ -93,7 +93,7 @@ class Fetcher:
                     return Response(*head[:4], *await _read(reply.content, wanted(head)))
         except TimeoutError:
             if head:
-                raise FetchError(f"its body takes over {options.timeout:g} s") from None
+                raise TooSlow(f"its body takes over {options.timeout:g} s") from None
             raise HostTrouble(f"no answer within {options.timeout:g} s") from None
         except (
             aiohttp.ClientError,

@@ -22,6 +22,7 @@ class Host:
         self.key = key
         self.least_delay = (0 if is_loopback(key) else DEFAULT_DELAY) if delay is None else delay
         self.crawl_delays: dict[str, float] = memory.get("crawl_delays", {})  # by origin
+        self.robots_attempts: dict[str, Any] = memory.get("robots_attempts", {})  # under way
         self.last_response: float = memory.get("last_response", 0)
         self.paused_until: float = memory.get("paused_until", 0)
         self.failures: int = memory.get("failures", 0)

@@ -8,6 +8,7 @@ from minisearch.urls import plain_escapes
 
 MAX_SIZE = 512 << 10
 _SITEMAP = re.compile(rb"(?:^|[\r\n])[ \t]*+sitemap[ \t]*+:[ \t]*+([^\s#]+)", re.I)
+_NUMBER = re.compile(r"[0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20}")
 _TOKEN = re.compile(r"\*(?=\s|$)|[a-zA-Z_-]*")
 
 
@@ -35,13 +36,15 @@ class Robots:
     """The rules for one agent. With no text, everything is allowed."""
 
     def __init__(self, text: bytes, agent: str) -> None:
-        groups, token = _groups(text), product_token(agent)
+        groups = _groups(text, token := product_token(agent))
         chosen = token if any(token in agents for agents, _ in groups) else "*"
         ours = [line for agents, lines in groups if chosen in agents for line in lines]
-        rules = {Rule(_comparable(v), k == "allow") for k, v in ours if v and k != "crawl-delay"}
+        rules = {
+            Rule(_comparable(v), k == "allow") for k, v in ours if v and k in ("allow", "disallow")
+        }
         # The longest match decides, and Allow wins a tie.
         self._rules = sorted(rules, key=lambda rule: (len(rule.pattern), rule.allows), reverse=True)
-        delays = (v for k, v in ours if k == "crawl-delay" and re.fullmatch(r"[0-9]*\.?[0-9]+", v))
+        delays = (v for k, v in ours if k == f"crawl-delay {chosen}" and _NUMBER.fullmatch(v))
         self.crawl_delay = max(map(float, delays), default=0.0)
         listed = _SITEMAP.findall(text[:MAX_SIZE].removeprefix(b"\xef\xbb\xbf"))
         self.sitemaps: list[str] = [each.decode(errors="surrogateescape") for each in listed]
@@ -53,7 +56,7 @@ class Robots:
         return rule is None or rule.allows or path == "/robots.txt"
 
 
-def _groups(text: bytes) -> list[tuple[set[str], list[tuple[str, str]]]]:
+def _groups(text: bytes, agent: str) -> list[tuple[set[str], list[tuple[str, str]]]]:
     """Each run of User-agent lines, with the lines that follow it."""
     groups: list[tuple[set[str], list[tuple[str, str]]]] = [(set(), [])]
     text = re.sub(rb"^\xef(\xbb\xbf?)?", b"", text[:MAX_SIZE])  # a BOM, even a broken one
@@ -65,9 +68,11 @@ def _groups(text: bytes) -> list[tuple[set[str], list[tuple[str, str]]]]:
             groups += [(set(), [])] if has_rules else []
             groups[-1][0].add(product_token(value))
             has_rules = False
-        elif key in ("allow", "disallow", "crawl-delay"):
+        elif key in ("allow", "disallow"):
             groups[-1][1].append((key, value))
-            has_rules |= key != "crawl-delay"
+            has_rules = True
+        elif key == "crawl-delay":  # it does not end a group, but is for the agents above it
+            groups[-1][1].extend((f"{key} {each}", value) for each in groups[-1][0] & {agent, "*"})
     return groups
 
 

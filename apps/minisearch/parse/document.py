@@ -32,8 +32,8 @@ def parse(url: str, body: bytes, response: Response, agent: str, own_rules: Rule
     """`body` is the response's content."""
     html, charset = charsets.to_utf8(body, response.charset)
     token, orders = product_token(agent), response.all(b"x-robots-tag")
-    if (tree := build(html)) is None:
-        return Document(media=host_of(url), noindex="noindex" in _directives(orders, token))
+    tree = build(html) or build(b"<html></html>")
+    assert tree
     about = Metadata(tree)
     directives = _directives([*orders, *about.all("robots"), *about.all(token)], token)
     links = []

@@ -51,10 +51,22 @@ def _collect(table: dict[str, Any], site: str, rules: Rules, path: str) -> None:
                 )
             if not isinstance(value, str):
                 raise ValueError("expected an XPath in quotes")
-            _compiled(value)(etree.Element("html"))
+            _check(value)
             rules.setdefault(_site(site), {})[name] = value
         except (ValueError, etree.XPathError) as error:
             raise FormatError(f"{path}: [{site}] {name}: {error}") from None
+
+
+def _check(xpath: str) -> None:
+    """lxml finds an unknown function only when a page makes it get there, so we call each."""
+    empty, code = etree.Element("html"), re.sub("'[^']*'|\"[^\"]*\"", "", xpath)
+    _compiled(xpath)(empty)
+    for name in set(re.findall(r"([\w-]+(?::[\w-]+)?)\s*\(", code)) - {"and", "or", "div", "mod"}:
+        try:
+            etree.XPath(f"{name}()")(empty)
+        except etree.XPathEvalError as error:
+            if re.search("Unregistered|prefix", str(error)):
+                raise ValueError(f"XPath 1.0 has no function {name}") from None
 
 
 def _site(text: str) -> str:
@@ -89,7 +101,10 @@ def _compiled(xpath: str) -> etree.XPath:
 
 
 def _texts(xpath: str, root: Any) -> list[str]:
-    result: Any = _compiled(xpath)(root)
+    try:
+        result: Any = _compiled(xpath)(root)
+    except etree.XPathEvalError:  # a rule that cannot be applied finds nothing
+        return []
     if isinstance(result, float):
         return [f"{result:.15g}"] * (result == result)  # not NaN
     items = result if isinstance(result, list) else [result]

@@ -6,7 +6,7 @@ import re
 
 from minisearch.fetch.response import Response, inflate
 from minisearch.resolving import resolve
-from minisearch.urls import Base
+from minisearch.urls import Base, is_named_like_a_sitemap
 
 MAX_URLS = 50_000
 _START = re.compile(
@@ -19,8 +19,7 @@ _HEAD = 8192
 
 def might_be_one(url: str, head: Response) -> bool:
     """Whether a body that is not labelled HTML is worth a look."""
-    named = url.partition("?")[0].endswith((".xml", ".xml.gz")) or "sitemap" in url.lower()
-    return named or head.media_type in ("text/xml", "application/xml")
+    return is_named_like_a_sitemap(url) or head.media_type in ("text/xml", "application/xml")
 
 
 def listed_urls(url: str, body: bytes, *, is_html: bool) -> list[str] | None:

@@ -18,7 +18,7 @@ _BLOCK_TAGS = (
     "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul",
 )  # fmt: skip
 _MARKED_MAIN = etree.XPath("descendant::*[@role='main' or @itemprop='articleBody'][1]")
-_OUTER_BOXES = etree.XPath("body/div | body/div/div | body/ul | body/div/ul")
+_MOST_PARTS = 100
 _MARKS = (b'role="main"', b"role='main'", b"role=main", b"articleBody")  # quicker to rule out
 # A walk in Python would take three times as long, and as long as all else that a page costs.
 _AS_TEXT = etree.XSLT(
@@ -58,16 +58,18 @@ def main_text(tree: Tree) -> str:
             element.clear(keep_tail=True)
 
     def remaining(tag: str) -> list[Any]:
-        return [each for each in tree.by_tag[tag] if root in each.iterancestors()]
+        return [each for each in tree.by_tag[tag][:_MOST_PARTS] if root in each.iterancestors()]
 
     parts: Any = remaining("main")[:1]
     if not parts and any(mark in tree.html for mark in _MARKS):
         parts = _MARKED_MAIN(root)
     parts = parts or remaining("article")
-    if len(parts) == 1:
-        return text_of(parts[0])
-    boxes: Any = _OUTER_BOXES(root)
-    for box in boxes:
+    if len(parts) == 1 and (text := text_of(parts[0])):
+        return text
+    outer = root.findall("body/*")
+    for box in [*outer, *(inner for each in outer if each.tag == "div" for inner in each)]:
+        if box.tag not in ("div", "ul"):
+            continue
         names = f"{box.get('class', '')} {box.get('id', '')} {box.get('role', '')}".lower().split()
         if not _SURROUNDING_NAMES.isdisjoint(names):
             box.clear(keep_tail=True)
