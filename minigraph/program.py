@@ -2,11 +2,12 @@
 
 import argparse
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from minigraph.aggregators import Aggregator
 from minigraph.engine.mutation import Change, Changes
-from minihadoop import CommandParser, UsageError
+from minihadoop import CommandParser, Config, UsageError
 from minihadoop.common.errors import MinihadoopError
 
 
@@ -30,6 +31,12 @@ class Program:
     _changes: Changes
     _command: list[str]
     _seed = 0
+    _settings: dict[str, str] = {}
+
+    @cached_property
+    def conf(self) -> Config:
+        """With which `locate` reaches the run's cluster, from whichever host this is."""
+        return Config(self._settings) if self._settings else Config.load()
 
     # Hooks
 

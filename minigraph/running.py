@@ -68,7 +68,9 @@ def run(
         if crew:
             cleanup.callback(crew.close)
         command = [program.__name__, str(input), str(output), *map(str, args)]
-        (checked := program())._prepare(command, seed)
+        checked = program()
+        checked._settings = conf.settings()
+        checked._prepare(command, seed)
         graph = inspect(locate(input, conf), "custom" if checked._overrides("load") else format)
         source = programs.Program("", program.__qualname__) if inline else programs.package(program)
         if not workers and crew and graph.workers == 1:

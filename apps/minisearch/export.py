@@ -14,7 +14,7 @@ from typing import Any
 from minihadoop import MinihadoopError, UsageError
 from minihadoop.fs import Path, locate
 from minihadoop.mapreduce import read_records
-from minisearch.pagerank.driver import read_ranks
+from minisearch.pagerank.results import read_ranks
 from minisearch.store import CrawlStore
 
 PAGE_FIELDS = ("id", "url", "title", "keywords", "media", "comments", "content")
@@ -32,13 +32,13 @@ def print_links(store: CrawlStore, format: str) -> None:
 
 def write_warc(store: CrawlStore, destination: Path) -> list[Path]:
     """One file: `destination` if it is named like a WARC, and otherwise in that folder."""
-    if not store.files("pages"):
+    if not (segments := store.segments()):
         raise MinihadoopError(f"{store.name} has no pages")
     if destination.name.endswith(".warc"):
         raise UsageError(f"the WARC is compressed, so call it {destination.name}.gz")
     if not destination.name.endswith(".gz"):
         destination /= f"{store.name}.warc.gz"
-    _concatenate(store.folder.glob("rounds/[0-9]*/*.warc.gz"), destination)
+    _concatenate([segment.warc for segment in segments], destination)
     return [destination]
 
 
@@ -100,13 +100,14 @@ def _page_columns(store: CrawlStore) -> tuple[str, ...]:
 
 
 def _page_rows(store: CrawlStore) -> Iterator[tuple[Any, ...]]:
-    """Ranks are stored in the pages' own order, and cover a prefix of them."""
+    """Ranks are stored in the pages' own order, so one pass pairs them up."""
     ranking, unranked, added = store.ranking(), 0, store.manifest().fields
     ranks = read_ranks(ranking) if ranking else iter(())
+    upcoming = next(ranks, None)
     for page in store.pages():
-        ranked = next(ranks, None)
-        if ranked and ranked.id != page.id:
-            raise MinihadoopError(f"{ranking} does not match the pages; delete it and rank again")
+        while upcoming and upcoming.serial < page.serial:  # of a version that has been retired
+            upcoming = next(ranks, None)
+        ranked = upcoming if upcoming and upcoming.serial == page.serial else None
         unranked += ranked is None
         fields = (getattr(page, name) for name in PAGE_FIELDS)
         ranks_of_page = (ranked and getattr(ranked, name) for name in RANK_FIELDS)

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from minihadoop.fs import Path
-from minisearch.crawl_options import scope_of
+from minisearch.commands.crawl_options import scope_of
 from minisearch.crawler import state_files
+from minisearch.crawler.freshness import History
 from minisearch.crawler.outcomes import Entry, Known, Outcome
 from minisearch.crawler.scope import Scope
 from minisearch.crawler.state import ShardState
@@ -23,6 +24,7 @@ _SENTENCES = {
     Outcome.NOINDEX: "fetched but not stored: it says noindex",
     Outcome.SITEMAP: "read as a sitemap: {}",
     Outcome.REDIRECTED: "redirected to {}",
+    Outcome.MIRRORED: "on a mirror; {} is fetched instead",
     Outcome.DISALLOWED: "disallowed by robots.txt",
     Outcome.PUT_OFF: "put off until the next command: {}",
 }
@@ -113,6 +115,11 @@ def _details(known: Known, host: Host) -> Iterator[str]:
         yield f"found at depth {known.depth}, from {known.source}"
     else:
         yield f"found at depth {known.depth}" if known.depth else "a seed"
+    if known.outcome == Outcome.STORED and known.detail:
+        yield f"kept as it was, since at the last visit {known.detail}"
+    if (history := History.of(known.history)).visits:
+        wait = max(0, history.due - time.time())
+        yield f"changed at {history.changes} of {history.visits} later visits; due in {wait:.0f} s"
     if known.tries:
         yield f"failed tries: {known.tries}"
     if known.round:

@@ -5,12 +5,15 @@ rounds/00001/            one MapReduce job's output:
     pages-r-*              records of each page's fields and links
     pages-r-*.warc.gz      the responses as they arrived
     redirects-r-*          records of (URL, target)
+    retired-r-*            records of (URL, round), which void the page's earlier versions
     frontier-r-*           links for the next round: URL, depth, priority, hops and source
     dropped-r-*            in the same form, links that were outside the scope
     state-NN, snapshot-NN  what it learned about the hosts of shard NN
     report-r-*             totals for the driver
 _round-00002/            the seeds and notes of the round that is under way
-ranking/00001/           the ranking of everything up to that round
+ranking/00001-00001/     the ranking of everything up to that round
+compacted/00001/         segments that have been rewritten
+mirrors.json, topic.json the mirrors that are known, and a focused crawl's classifier
 
 Format 1 opens as it is. Its `part-r-*` are read as `frontier-r-*`, and it has no options.
 """
@@ -18,34 +21,18 @@ Format 1 opens as it is. Its `part-r-*` are read as `frontier-r-*`, and it has n
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from minihadoop import FormatError, MinihadoopError, UsageError
 from minihadoop.fs import Path
 from minihadoop.mapreduce import read_records
+from minisearch import segments
+from minisearch.crawler.mirror_map import Mirror
+from minisearch.crawler.topic import Topic
+from minisearch.segments import Page, Retired, Segment
 
 FORMAT_VERSION = 2
 ROOT = "/crawls"
-
-
-class Page(NamedTuple):
-    """Stored as a dict, so that later versions can add fields."""
-
-    id: int
-    url: str
-    serial: tuple[int, int, int]  # round, partition and position: the order of storage
-    depth: int
-    fetched: float  # Unix seconds
-    digest: bytes  # of the body
-    warc_offset: int
-    title: str
-    keywords: list[str]
-    media: str
-    comments: int | None
-    content: str
-    links: list[str]
-    extra: dict[str, str] = {}  # the fields that the user's rules add
 
 
 class Manifest(NamedTuple):
@@ -109,26 +96,48 @@ class CrawlStore:
         rounds = "[0-9]*" if number is None else self.round_folder(number).name
         return sorted(self.folder.glob(f"rounds/{rounds}/s[tn]*-[0-9][0-9]"), key=str)
 
-    @contextmanager
-    def open_response(self, place: str) -> Iterator[IO[bytes]]:
-        """The WARC file that holds it, at the start of its record."""
-        number, partition, offset = map(int, place.split())
-        with (self.round_folder(number) / warc_name(partition)).open() as file:
-            file.seek(offset)
-            yield file
+    def segments(self) -> list[Segment]:
+        """In the order of storage, each as it was last compacted."""
+        return sorted({each[:2]: each for each in segments.find(self.folder)}.values())
+
+    def segment(self, round: int, partition: int) -> Segment:
+        return segments.find(self.folder, (round, partition))[-1]
 
     def pages(self) -> Iterator[Page]:
-        for file in self.files("pages"):
-            yield from (page_of(fields) for _, fields in read_records(file))
+        """The current version of each that is not gone."""
+        retired = Retired(self.files("retired"))
+        return (page for each in self.segments() for page in each.read() if retired.spares(page))
+
+    def last_change(self) -> int:
+        """The last round that has done anything to the graph."""
+        for file in reversed(self.files("report")):
+            if any(fields.get("has_changed", True) for _, fields in read_records(file)):
+                return int(file.parent.name)
+        return 0
+
+    def mirrors(self) -> list[Mirror]:
+        return [Mirror(*each) for each in self._read("mirrors.json") or ()]
+
+    def note_mirrors(self, found: list[Mirror]) -> None:
+        """Those found earlier stay, since a mirror that is no longer fetched falls behind."""
+        if found:
+            known = {each[:2]: each for each in self.mirrors() + found}.values()
+            widest = [it for it in known if not any(it.lies_within(other) for other in known)]
+            self._write("mirrors.json", sorted(widest))
+
+    def topic(self) -> Topic:
+        return Topic(*self._read("topic.json"))
+
+    def save_topic(self, topic: Topic) -> None:
+        self._write("topic.json", topic)
+
+    def _read(self, name: str) -> Any:
+        file = self.folder / name
+        return json.loads(file.read_bytes()) if file.exists() else None
+
+    def _write(self, name: str, content: object) -> None:
+        (self.folder / name).write_bytes(json.dumps(content).encode(), overwrite=True)
 
     def ranking(self) -> Path | None:
         """The newest, which may be older than the last round."""
         return max(self.folder.glob("ranking/[0-9]*"), key=str, default=None)
-
-
-def page_of(fields: dict[str, Any]) -> Page:
-    return Page(**fields)
-
-
-def warc_name(partition: int) -> str:
-    return f"pages-r-{partition:05}.warc.gz"

@@ -67,6 +67,7 @@ class Schedule:
 
     def rounds(self, peers: list[str]) -> Rounds:
         program = self._kind()
+        program._settings = self._spec.settings
         program._prepare(self._spec.command, self._spec.seed)
         yield protocol.Start(0, peers)
         if checkpoint := self._storage.checkpoint:

@@ -66,6 +66,7 @@ class Worker:
             self._doing = "starting"
             vars(self).pop("state", None)
             self._program = self._kind()
+            self._program._settings = self._spec.settings
             self._program._prepare(self._spec.command, self._spec.seed)
             self._loader = Loader(self._spec, self._program, self._me, self._files)
             return Done(self._me, [])

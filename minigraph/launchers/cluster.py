@@ -91,7 +91,12 @@ class ClusterLauncher(Launcher):
             self._scratch / str(first.launch),
             reducers=first.spec.workers,
             params={"briefing": schema.pack(first), "run": self._run},
-            settings={keys.GANG.name: True, keys.JOB_NAME.name: name, keys.LAZY_OUTPUT.name: True},
+            settings={
+                keys.GANG.name: True,
+                keys.JOB_NAME.name: name,
+                keys.LAZY_OUTPUT.name: True,
+                keys.PRELOAD.name: __name__,
+            },
         )
         self._gang = _Gang(job)
 

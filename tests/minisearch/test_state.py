@@ -61,14 +61,16 @@ def test_a_crawl_in_format_1_opens_and_goes_on(cluster):
     rules = {"/robots.txt": page("")._replace(body=b"User-agent: *\nDisallow: /5")}
     with serving(tree | rules, "127.0.77.1", 18077) as site:
         run("minisearch", "run", "old", "--depth", 3)
-    assert set(site.paths()) - {"/robots.txt"} == {
-        "/8",
-        "/9",
-        "/12",
-        "/13",
-        *(f"/{n}" for n in range(24, 28)),
-    }
-    assert sorted(map(int, titles("old"))) == [1, 2, 4, 6, 8, 9, 12, 13]
+        assert set(site.paths()) - {"/robots.txt"} == {
+            "/8",
+            "/9",
+            "/12",
+            "/13",
+            *(f"/{n}" for n in range(24, 28)),
+        }
+        site.pages["/2"] = page(20)
+        run("minisearch", "recrawl", "old", "--depth", 3)
+    assert sorted(map(int, titles("old"))) == [1, 4, 6, 8, 9, 12, 13, 20]
     assert (
         json.loads(run("minihadoop", "fs", "-cat", "/crawls/old/crawl.json").stdout)["version"] == 2
     )

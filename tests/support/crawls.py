@@ -32,3 +32,8 @@ def status(name):
 
 def why(name, url):
     return run("minisearch", "why", name, url).stdout
+
+
+def groups(name):
+    rows = map(json.loads, run("minisearch", "duplicates", name, "--json").stdout.splitlines())
+    return [[row["representative"], *row["duplicates"]] for row in rows]

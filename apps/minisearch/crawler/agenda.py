@@ -1,7 +1,9 @@
 """What a command knows between rounds, and from that, whether and how to run another."""
 
+import heapq
 import math
 
+from minisearch.crawler.ordering import round_size
 from minisearch.crawler.plan import Report, Settings
 
 ROUND_SECONDS = 30  # the most work that a crash can lose
@@ -14,15 +16,21 @@ class Agenda:
         self.due: dict[int, float] = dict.fromkeys(shards, 0)
         self.queued: dict[int, int] = {}
         self.quiet_since = 0.0
+        self.judged = self.on_topic = 0
+        self._best: dict[int, list[float]] = {}
         self.seed_problems: dict[str, str] = {}
         self.host_problems: dict[str, str] = {}
         self.pauses: dict[str, float] = {}
+        self._passed_to: set[int] = set()
         self._settings = settings
         self._end = now + (settings.max_time or math.inf)
 
     def learn(self, reports: list[Report]) -> None:
         for report in reports:
             self.stored += report.stored
+            self.judged += report.judged
+            self.on_topic += report.on_topic
+            self._best |= report.best
             self.queued |= report.queued
             self.quiet_since = max(self.quiet_since, report.quiet_since)
             self.seed_problems |= report.seed_problems
@@ -31,7 +39,8 @@ class Agenda:
             for shard, when in report.due.items():
                 self.due.pop(shard, None)
                 self.due |= {} if when is None else {shard: when}
-        self.due |= {shard: 0 for report in reports for shard in report.passed_to}
+        self._passed_to = {shard for report in reports for shard in report.passed_to}
+        self.due |= dict.fromkeys(self._passed_to, 0)
 
     def paused(self, now: float) -> dict[str, float]:
         """The seconds for which each of some hosts may still not be asked."""
@@ -66,10 +75,19 @@ class Agenda:
 
     def quotas(self, placement: list[int], partitions: int, now: float) -> list[int] | None:
         """The pages that are left, shared out. Whoever can start first gets the odd ones."""
-        if self._settings.max_pages is None:
+        most, size = self._settings.max_pages, round_size(self._settings.order, self.stored)
+        if most is None and size is None:
             return None
-        latest_first = sorted(self.shards(now), key=lambda shard: -self.due[shard])
-        busy = list(dict.fromkeys(placement[shard] for shard in reversed(latest_first)))[::-1]
-        room = self._settings.max_pages - self.stored
-        shares = {each: (room + at) // len(busy) for at, each in enumerate(busy)}
-        return [shares.get(partition, 0) for partition in range(partitions)]
+        room = min(each for each in (most and most - self.stored, size) if each is not None)
+        shards, quotas = sorted(self.shards(now), key=self.due.__getitem__), [0] * partitions
+        if self._best:  # a focused crawl's go to the best URLs, and one to links not yet compared
+            for shard in [each for each in shards if each in self._passed_to][: room // 2]:
+                quotas[placement[shard]] = 1
+            known = ((it, placement[shard]) for shard in shards for it in self._best.get(shard, ()))
+            for _, partition in heapq.nlargest(room - sum(quotas), known):
+                quotas[partition] += 1
+        busy = list(dict.fromkeys(placement[shard] for shard in shards))
+        busy, room = [each for each in busy if quotas[each]] or busy, room - sum(quotas)
+        for place, partition in enumerate(reversed(busy)):
+            quotas[partition] += (room + place) // len(busy)
+        return quotas

@@ -1,34 +1,84 @@
 """Stores one reducer's pages: the response in a WARC file, and the fields as a record."""
 
-from minihadoop.fs import Writer
+import time
+
+from minihadoop.fs import Writer, locate
 from minihadoop.mapreduce import Task
-from minisearch.crawler import warc
+from minisearch.crawler import reading, warc
+from minisearch.crawler.outcomes import Known
+from minisearch.crawler.plan import RoundPlan
 from minisearch.crawler.reading import Capture
-from minisearch.store import Page, warc_name
+from minisearch.fetch.response import Response
+from minisearch.parse.document import Document
+from minisearch.segments import Page, warc_name
+from minisearch.store import CrawlStore
 from minisearch.urls import page_id
 
 
 class Archive:
-    def __init__(self, task: Task, round_number: int) -> None:
-        self.stored = 0
+    def __init__(self, task: Task, plan: RoundPlan) -> None:
+        self.growth = 0  # pages stored, less versions retired
+        self.has_changed = False
         self._task = task
-        self._round = round_number
+        self._plan = plan
+        self._count = 0
         self._warc: Writer | None = None
 
     def store(self, url: str, depth: int, capture: Capture) -> str:
-        """Returns the place at which `CrawlStore.open_response` will find it."""
+        """Returns its place, for `read_again`."""
+        page, offset = capture.document, self._append(capture.record)
+        serial = self._plan.number, self._task.index, self._count
+        fields = page.title, page.keywords, page.media, page.comments, page.content, page.links
+        stored = Page(
+            page_id(url),
+            url,
+            serial,
+            depth,
+            capture.fetched,
+            capture.digest,
+            offset,
+            *fields,
+            page.extra,
+        )
+        self._write("pages", url, stored._asdict())
+        self._count += 1
+        self.growth += 1
+        return f"{self._plan.number} {self._task.index} {offset}"
+
+    def retire(self, url: str) -> None:
+        self._write("retired", url, self._plan.number)
+        self.growth -= 1
+
+    def redirect(self, url: str, target: str) -> None:
+        self._write("redirects", url, target)
+
+    def revisit(self, url: str, response: Response) -> None:
+        self._append(warc.revisit_record(url, time.time(), response))
+
+    def read_again(self, known: Known) -> Document | None:
+        """A page of an earlier round. None if format 1 has stored it, which kept no place."""
+        if not known.place:
+            return None
+        number, partition, offset = map(int, known.place.split())
+        folder = locate(self._plan.crawl_folder, self._task.conf)
+        with (
+            CrawlStore(folder.parent, folder.name)
+            .segment(number, partition)
+            .open_at(offset) as file
+        ):
+            found = reading.read(
+                known.url, warc.read_response(file), self._plan.settings, in_part=True
+            )
+        return found.document if isinstance(found, Capture) else None
+
+    def _write(self, name: str, url: str, value: object) -> None:
+        self.has_changed = True
+        self._task.write(name, url, value)
+
+    def _append(self, record: bytes) -> int:
         if self._warc is None:
             self._warc = self._task.create_file(warc_name(self._task.index))
             self._warc.write(warc.info_record())
-        serial, offset = (self._round, self._task.index, self.stored), self._warc.tell()
-        fields = capture.document[:-1]  # all but noindex
-        page = Page(
-            page_id(url), url, serial, depth, capture.fetched, capture.digest, offset, *fields
-        )
-        self._warc.write(capture.record)
-        self._task.write("pages", url, page._asdict())
-        self.stored += 1
-        return f"{self._round} {self._task.index} {offset}"
-
-    def redirect(self, url: str, target: str) -> None:
-        self._task.write("redirects", url, target)
+        offset = self._warc.tell()
+        self._warc.write(record)
+        return offset

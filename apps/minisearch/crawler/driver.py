@@ -11,16 +11,23 @@ from minihadoop.mapreduce import Input, Runner, read_records
 from minisearch.crawler import state_files
 from minisearch.crawler.agenda import ROUND_SECONDS, Agenda
 from minisearch.crawler.notes import Notes
+from minisearch.crawler.ordering import NEED_THE_GRAPH
 from minisearch.crawler.plan import Report, RoundPlan, Settings, digest_of
 from minisearch.crawler.round import CrawlRound
 from minisearch.crawler.scope import Scope
 from minisearch.crawler.watching import Watcher
+from minisearch.pipeline import Pipeline
 from minisearch.store import CrawlStore
 from minisearch.urls import SHARDS, host_of, place_shards, shard_of
 
+_FIRST_LOOK = 100  # pages, at which to look for mirrors; then each time the crawl has quadrupled
+
 
 class Crawl:
-    def __init__(self, runner: Runner, store: CrawlStore, settings: Settings) -> None:
+    def __init__(
+        self, runner: Runner, store: CrawlStore, settings: Settings, quiet_since: float = 0
+    ) -> None:
+        self._quiet_since = quiet_since
         self._runner = runner
         self._store = store
         self._settings = settings
@@ -49,18 +56,26 @@ class Crawl:
         reports = read_reports(store.folder.glob("rounds/[0-9]*/report-r-*"))
         stored = sum(report.stored for report in reports)
         agenda = Agenda(settings, stored, set(range(SHARDS)), started)
-        agenda.quiet_since = max((report.quiet_since for report in reports), default=0)
+        agenda.quiet_since = max([self._quiet_since, *(report.quiet_since for report in reports)])
         self._states = state_files.current(store.state_files())
         inputs = [Input(file) for file in store.passed_on(number - 1)]
         if reports and reports[-1].scope != digest_of(settings.scope):
             inputs += [Input(file, tag="dropped") for file in store.files("dropped")]
-        is_first = True
+        is_first, look_at = True, max(_FIRST_LOOK, 2 * stored)
         while (reason := agenda.reason_to_stop(time.time())) is None:
             if (pause := agenda.next_at - time.time()) > ROUND_SECONDS / 2:
                 host = next(iter(agenda.paused(time.time())), "a host")
                 print(f"Waiting {pause:.0f} s, until {host} may be asked again", file=sys.stderr)
                 time.sleep(pause)
-            self._run_round(number, inputs, agenda, is_first)
+            with Pipeline(self._runner, store) as steps:
+                if not (is_first or settings.keep_mirrors) and agenda.stored >= look_at:
+                    self._look_for_mirrors(steps, agenda.stored)
+                    look_at = 4 * agenda.stored
+                if settings.order in NEED_THE_GRAPH and agenda.stored:
+                    from minisearch.crawler.scoring import score_frontier
+
+                    inputs += score_frontier(steps, settings.order)
+                self._run_round(number, inputs, agenda, is_first)
             if self._watcher.is_interrupted:
                 raise KeyboardInterrupt
             inputs, is_first = [Input(file) for file in store.passed_on(number)], False
@@ -109,6 +124,15 @@ class Crawl:
             left, took = sum(agenda.queued.values()), time.monotonic() - started
             print(f"Round {number}: {summary} in {took:.1f} s; {left} queued", file=sys.stderr)
 
+    def _look_for_mirrors(self, steps: Pipeline, pages: int) -> None:
+        from minisearch.dedup.driver import Deduplication
+
+        found = set(Deduplication(steps).find_mirrors(pages))
+        known = {mirror[:2] for mirror in self._store.mirrors()}
+        self._store.note_mirrors(list(found))
+        for mirror in sorted(mirror for mirror in found if mirror[:2] not in known):
+            print(f"{mirror.b} mirrors {mirror.a}, and is left out from now on", file=sys.stderr)
+
     def _first_due(self, number: int) -> dict[int, float]:
         """The shards that have state, or that seeds or the last round's links go to."""
         scope, last = Scope(self._settings.scope), self._store.round_folder(number - 1)
@@ -123,6 +147,7 @@ class Crawl:
             number, self._settings, placement, files, agenda.shards(now),
             agenda.quotas(placement, len(nodes), now), agenda.seconds(now), is_first,
             str(self._store.folder), str(self._notes(number).folder), agenda.quiet_since,
+            [] if self._settings.keep_mirrors else self._store.mirrors(),
         )  # fmt: skip
 
     def _notes(self, number: int) -> Notes:

@@ -1,6 +1,7 @@
 """One reducer's URLs: takes each link to where it belongs, and keeps its own hosts' queues."""
 
 import itertools
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +11,8 @@ from typing import Any, TypeVar
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Task
 from minisearch.crawler import traps
-from minisearch.crawler.outcomes import ERRORS, LEAD_ON, Entry, Known, Outcome
+from minisearch.crawler.mirror_map import MirrorMap
+from minisearch.crawler.outcomes import ERRORS, LEAD_ON, NO_DEPTH, Entry, Known, Outcome
 from minisearch.crawler.plan import COUNTERS, PASSED_ON, QUEUED, Report, RoundPlan, digest_of
 from minisearch.crawler.scope import Scope
 from minisearch.crawler.state import ShardState
@@ -24,6 +26,8 @@ T = TypeVar("T")
 _MOST_RECENT = 200_000
 _LONG_PAUSE = 30
 _MOST_NAMED = 100  # hosts in a report
+_MOST_PRIORITIES = 1000
+_NO_PAGE = (*ERRORS, Outcome.DISALLOWED)
 TOO_DEEP = "it is deeper than --depth"
 FARM = "a likely trap: its domain has very many hosts"
 
@@ -32,7 +36,12 @@ class Frontier:
     def __init__(self, task: Task, plan: RoundPlan, owed: dict[str, dict[str, Any]]) -> None:
         """`owed` is what attempts that did not commit have learned about hosts."""
         self.scope = Scope(plan.settings.scope)
-        self.turns = Turns(plan.settings.fetch.fetchers, plan.settings.max_pages_per_host)
+        self.turns = Turns(
+            plan.settings.fetch.fetchers,
+            plan.settings.max_pages_per_host,
+            strict=bool(plan.settings.topic),
+        )
+        self.mirrors = MirrorMap(plan.mirrors)
         self.seed_problems: dict[str, str] = {}
         self.host_problems: dict[str, str] = {}
         self._task = task
@@ -42,6 +51,7 @@ class Frontier:
         self._shards: dict[int, StoredShard] = {}
         self._queues: dict[str, HostQueue] = {}
         self._recent: dict[str, int] = {}  # depths; most links on a page were on the one before
+        self._recent_priorities: dict[str, float] = {}
         self._farms: dict[tuple[int, str], int] = {}  # how many hosts each has in a shard
         self._admitted: set[str] = set()
         self._changed_in_flight: dict[str, Known] = {}
@@ -55,7 +65,10 @@ class Frontier:
             if self._is_ours(shard):
                 self._state(shard)
         for url, entry in arrivals:
-            self.offer(url, entry)
+            if entry.depth != NO_DEPTH:
+                self.offer(url, entry)
+            elif (known := self._find(url)) and known.outcome == Outcome.WAITING:
+                self.state_of(known.key).put(known._replace(priority=entry.priority))
         self._is_running = True
         for stored in self._shards.values():
             self._line_up(stored.state)
@@ -68,6 +81,18 @@ class Frontier:
             if recent.get(url, depth + 1) > depth:
                 recent[url] = depth
                 self.offer(url, entry)
+
+    def offer_each(self, urls: list[str], entry: Entry, priorities: list[float]) -> None:
+        recent = self._recent_priorities
+        if len(recent) > _MOST_RECENT:
+            recent.clear()
+            self._recent.clear()
+        for url, priority in zip(urls, priorities, strict=True):
+            if self._recent.get(url, NO_DEPTH) > entry.depth or priority > recent.get(
+                url, -NO_DEPTH
+            ):
+                self._recent[url], recent[url] = entry.depth, priority
+                self.offer(url, entry._replace(priority=priority))
 
     def offer(self, url: str, entry: Entry) -> None:
         if refusal := self.scope.refusal(url, entry.depth):
@@ -87,16 +112,24 @@ class Frontier:
                 new = new._replace(outcome=Outcome.HELD, detail=held)
             state.add(new)
             self._note_waiting(new)
+        elif entry.hops and known.outcome == Outcome.MIRRORED and entry.source == known.detail:
+            self.requeue(known._replace(hops=entry.hops, source=entry.source))
+        elif (
+            entry.hops and known.outcome in _NO_PAGE and self.mirrors.original(entry.source) == url
+        ):
+            self._try_mirrors(known)
         elif entry.depth < known.depth or (
             entry.priority > known.priority and known.outcome == Outcome.WAITING
         ):
             best = entry.best(Entry(known.depth, known.priority, known.hops, known.source))
             changed = known._replace(depth=best.depth, priority=best.priority, source=best.source)
-            is_failed_seed = not best.depth and known.outcome in (*ERRORS, Outcome.DISALLOWED)
+            is_failed_seed = not best.depth and known.outcome in _NO_PAGE
             if is_failed_seed or (known.detail == TOO_DEEP and not self._is_too_deep(best.depth)):
                 self.requeue(changed)
                 return
             state.put(changed)
+            if self._is_running and known.outcome == Outcome.WAITING:
+                self._enqueue(key, 0, changed.priority)
             if known.outcome == Outcome.FETCHING:
                 self._changed_in_flight[url] = changed
 
@@ -109,6 +142,8 @@ class Frontier:
     def take(self, queue: HostQueue, known: Known) -> None:
         self.state_of(known.key).put(known._replace(outcome=Outcome.FETCHING))
         queue.waiting -= 1
+        if queue.waiting and self._plan.settings.topic:
+            self.first(queue)  # hosts are compared by their very best
         self._task.count(QUEUED, -1, COUNTERS)
 
     def current(self, known: Known) -> Known:
@@ -121,16 +156,26 @@ class Frontier:
         )
         self._note_waiting(known)
 
-    def settle(self, known: Known, outcome: Outcome, detail: str = "", place: str = "") -> None:
-        followed_at = known.depth if outcome in LEAD_ON else 0
-        self.state_of(known.key).put(
-            known._replace(outcome=outcome, detail=detail, place=place, followed_at=followed_at)
-        )
-        if outcome is not Outcome.HELD:
-            self._outcomes[outcome.value] += 1
-            self._task.count(outcome.value, group=COUNTERS)
+    def settle(
+        self,
+        known: Known,
+        outcome: Outcome,
+        detail: str = "",
+        *,
+        counted_as: str | None = None,
+        followed: bool = True,
+    ) -> None:
+        """`followed` says whether its links, if it has any, are being followed now."""
+        if followed:
+            known = known._replace(followed_at=known.depth if outcome in LEAD_ON else 0)
+        self.state_of(known.key).put(known._replace(outcome=outcome, detail=detail))
+        if (counted := str(counted_as or outcome)) != Outcome.HELD:
+            self._outcomes[counted] += 1
+            self._task.count(counted, group=COUNTERS)
         if known.depth == 0 and outcome not in LEAD_ON:
             self.blame_seed(known, detail)
+        elif outcome in _NO_PAGE:
+            self._try_mirrors(known)
 
     def blame_seed(self, known: Known, problem: str) -> None:
         """At depth 0 it is a seed, or where a seed's redirects have led."""
@@ -145,6 +190,18 @@ class Frontier:
         if self._plan.settings.depth is not None and known.source.endswith("/robots.txt"):
             return "no path of links leads to it, and --depth is given"
         return self.scope.refusal(known.url, known.depth) or self._farm_refusal(known.key)
+
+    def original_of(self, known: Known) -> str | None:
+        """What to fetch instead, if it is on a mirror. Seeds and pages that we have are exempt."""
+        original = self.mirrors.original(known.url)
+        if (
+            not original
+            or known.history
+            or not known.depth
+            or (known.hops and known.source == original)
+        ):
+            return None
+        return None if self.scope.refusal(original, known.depth) else original
 
     def nearer_than_followed(self) -> Iterator[Known]:
         """Stored in earlier rounds. It matters only while there is a limit on depth."""
@@ -173,6 +230,8 @@ class Frontier:
                     pauses[key] = host.ready_at
             elif queue.waiting:
                 self.host_problems[key] = host.problem or "it has reached --max-pages-per-host"
+        shards = self._shards.items() if self._plan.settings.topic else ()
+        best = {number: each.state.best_priorities(_MOST_PRIORITIES) for number, each in shards}
         with ThreadPoolExecutor(8) as pool:  # closing a file is mostly waiting for disks
             files = filter(None, (each.save(self._task) for each in self._shards.values()))
             for closed in [pool.submit(file.close) for file in files]:
@@ -184,6 +243,7 @@ class Frontier:
             host_problems=_some(self.host_problems),
             due=due,
             queued=queued,
+            best=best,
             passed_to=sorted(self._passed_to),
             pauses=_some(pauses),
             quiet_since=self._quiet_since,
@@ -219,10 +279,25 @@ class Frontier:
             files = [locate(uri, self._task.conf) for uri in self._plan.state_files.get(shard, [])]
             self._shards[shard] = StoredShard(shard, files, ".", self._plan.number)
             if self._plan.is_first:
-                self._shards[shard].state.reopen(self._plan.settings.depth)
+                self._reopen(self._shards[shard].state)
             if self._is_running:
                 self._line_up(self._shards[shard].state)
         return self._shards[shard].state
+
+    def _reopen(self, state: ShardState) -> None:
+        settings = self._plan.settings
+        state.reopen(settings.depth)
+        if settings.keep_mirrors:
+            state.reopen_mirrored()
+        if settings.revisit:
+            state.reopen_due(time.time() if settings.revisit == "due" else math.inf)
+
+    def _find(self, url: str) -> Known | None:
+        return self.state_of(self.scope.key_of(host_of(url))).get(url)
+
+    def _try_mirrors(self, failed: Known) -> None:
+        for copy in self.mirrors.copies(failed.url):
+            self.offer(copy, Entry(failed.depth, failed.priority, 1, failed.url))
 
     def _line_up(self, state: ShardState) -> None:
         for key, count, priority in state.waiting():

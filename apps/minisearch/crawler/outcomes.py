@@ -7,6 +7,8 @@ WAITING  -> FETCHING           when its host has a turn
 FETCHING -> WAITING            to be tried again, or because the round has ended
          -> anything else
 DISALLOWED, PUT_OFF, HELD -> WAITING    at the next command; so does a seed that gave nothing
+STORED, GONE, SITEMAP -> WAITING        at a recrawl; `versions` says what follows
+MIRRORED -> WAITING                     if the original fails, or with --keep-mirrors
 REDIRECTED -> WAITING                   if a redirect leads back to it with a cookie
 """
 
@@ -22,6 +24,8 @@ class Outcome(StrEnum):
     NOINDEX = "noindex"
     SITEMAP = "sitemap"
     REDIRECTED = "redirected"
+    MIRRORED = "on a mirror"
+    GONE = "gone"
     NOT_HTML = "not HTML"
     DISALLOWED = "disallowed by robots.txt"
     HTTP_ERROR = "HTTP error"
@@ -29,8 +33,11 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-LEAD_ON = (Outcome.STORED, Outcome.NOINDEX, Outcome.SITEMAP, Outcome.REDIRECTED)
+LEAD_ON = (Outcome.STORED, Outcome.NOINDEX, Outcome.SITEMAP, Outcome.REDIRECTED, Outcome.MIRRORED)
 ERRORS = (Outcome.HTTP_ERROR, Outcome.PUT_OFF, Outcome.FAILED)
+CHANGED, UNCHANGED = "changed", "unchanged"  # how a page that is stored again is counted
+NO_DEPTH = 1 << 30  # of an entry that only brings a new priority
+_SEED_PRIORITY = 1e15
 
 
 class Entry(NamedTuple):
@@ -47,11 +54,15 @@ class Entry(NamedTuple):
         return cls(depth, -depth, hops, source)
 
     @classmethod
+    def scored(cls, priority: float) -> "Entry":
+        return cls(NO_DEPTH, priority)
+
+    @classmethod
     def parse(cls, line: str) -> tuple[str, "Entry"]:
         """A bare URL is a seed."""
         url, *rest = line.split("\t")
         if not rest:
-            return url, cls.at(0)
+            return url, cls(0, _SEED_PRIORITY)
         hops, source = rest[2:] or ("0", "")
         return url, cls(int(rest[0]), float(rest[1]), int(hops), source)
 
@@ -75,4 +86,5 @@ class Known(NamedTuple):
     detail: str = ""  # the reason, a redirect's target, or the form in which to ask for it
     place: str = ""  # of its response: the round, the partition and the offset in the WARC file
     followed_at: int = 0  # its depth when its links were last followed
+    history: str = ""  # a `freshness.History`, once it has been stored
     round: int = 0  # in which this last changed

@@ -2,7 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from minisearch.crawler.mirror_map import Mirror
+from minisearch.crawler.ordering import BREADTH_FIRST
 from minisearch.crawler.scope import ScopeRules
+from minisearch.crawler.topic import Topic
 from minisearch.fetch.options import FetchOptions
 from minisearch.urls import stable_hash
 
@@ -25,6 +28,10 @@ class Settings(NamedTuple):
     max_pages_per_host: int = 1_000_000
     max_time: float | None = None
     max_wait: float = 300
+    keep_mirrors: bool = True
+    order: str = BREADTH_FIRST
+    topic: Topic | None = None
+    revisit: str = ""  # the stored pages that are `due`, or `all`
 
 
 class RoundPlan(NamedTuple):
@@ -39,12 +46,13 @@ class RoundPlan(NamedTuple):
     crawl_folder: str
     notes: str  # the folder of `notes.Notes`
     quiet_since: float  # a request that nobody recorded may have been made until then
+    mirrors: list[Mirror]
 
 
 class Report(NamedTuple):
     """Stored as a dict."""
 
-    stored: int
+    stored: int  # less those that were retired
     outcomes: dict[str, int]
     seed_problems: dict[str, str]
     host_problems: dict[str, str]  # why a host or origin is left for later
@@ -54,6 +62,10 @@ class Report(NamedTuple):
     pauses: dict[str, float] = {}  # hosts with URLs that may not be asked for a long time
     quiet_since: float = 0
     scope: str = ""  # a digest of the rules by which links were dropped
+    has_changed: bool = True  # anything that a ranking reads
+    judged: int = 0  # pages, by the classifier
+    on_topic: int = 0
+    best: dict[int, list[float]] = {}  # the priorities that lead each shard of a focused crawl
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Report":

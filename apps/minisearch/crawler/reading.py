@@ -55,7 +55,14 @@ def read(
             return listed
         if not response.is_html or (b"\0" in body[:512] and not response.media_type):
             return None
-        document = parse(url, body, response, settings.fetch.user_agent, settings.rules)
+        document = parse(
+            url,
+            body,
+            response,
+            settings.fetch.user_agent,
+            settings.rules,
+            with_contexts=bool(settings.topic),
+        )
     except FetchError:
         raise
     except Exception as error:  # one page must never cost a round

@@ -4,14 +4,19 @@ import functools
 from collections.abc import Iterator
 
 from minihadoop.mapreduce import Job
-from minisearch.crawler.outcomes import Entry
+from minisearch.crawler.outcomes import NO_DEPTH, Entry
 from minisearch.crawler.plan import RoundPlan
 from minisearch.crawler.scope import Scope
 from minisearch.urls import host_of, shard_of
 
 
 class CrawlRound(Job):
-    named_outputs = {"pages": "records", "redirects": "records", "report": "records"}
+    named_outputs = {
+        "pages": "records",
+        "redirects": "records",
+        "retired": "records",
+        "report": "records",
+    }
     speculative = False  # a twin would fetch everything twice
 
     def setup(self) -> None:
@@ -20,7 +25,8 @@ class CrawlRound(Job):
 
     def map(self, offset: int, line: str) -> Iterator[tuple[str, Entry]]:
         url, entry = Entry.parse(line)
-        if self.task.input_tag != "dropped" or not self.scope.refusal(url, entry.depth):
+        is_doubtful = self.task.input_tag == "dropped" or entry.depth == NO_DEPTH
+        if not (is_doubtful and self.scope.refusal(url, entry.depth % NO_DEPTH)):
             yield url, entry
 
     def combine(self, url: str, entries: Iterator[Entry]) -> Iterator[tuple[str, Entry]]:

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Task
-from minisearch.crawler import reading, warc
+from minisearch.crawler import reading
 from minisearch.crawler.archive import Archive
+from minisearch.crawler.freshness import History
 from minisearch.crawler.frontier import Frontier
 from minisearch.crawler.notes import Notes
 from minisearch.crawler.outcomes import Entry, Known, Outcome
@@ -26,7 +27,6 @@ from minisearch.fetch.fetcher import MAX_KEPT_OPEN, Fetcher
 from minisearch.fetch.hosts import FIRST_BACK_OFF
 from minisearch.fetch.response import Response
 from minisearch.resolving import resolve
-from minisearch.store import CrawlStore
 from minisearch.urls import Base, origin_of
 
 T = TypeVar("T")
@@ -45,8 +45,8 @@ class Session:
         self._settings = plan.settings
         self._notes = Notes(locate(plan.notes, task.conf))
         self._frontier = Frontier(task, plan, self._notes.read())
-        self._archive = Archive(task, plan.number)
-        self._visits = Visits(self._frontier, self._archive)
+        self._archive = Archive(task, plan)
+        self._visits = Visits(self._frontier, self._archive, plan)
         self._robots = RobotsCache(plan.settings.fetch.user_agent)
         self._quota = math.inf if plan.quotas is None else plan.quotas[task.index]
         self._in_flight: set[asyncio.Task[None]] = set()
@@ -59,7 +59,7 @@ class Session:
         self._frontier.begin(arrivals)
         until = time.time() + self._plan.seconds
         for known in self._frontier.nearer_than_followed():
-            self._follow_again(known)
+            self._visits.follow_again(known)
             if time.time() > until:
                 break
 
@@ -74,16 +74,20 @@ class Session:
                 self._start_requests()
                 await self._wait_for_end()
         self._task.count(FINISHED, group=COUNTERS)
-        if self._archive.stored >= self._quota and self._frontier.turns.active:
+        if self._archive.growth >= self._quota and self._frontier.turns.active:
             self._task.count(OUT_OF_QUOTA, group=COUNTERS)
-        return self._frontier.finish(self._archive.stored)
+        return self._frontier.finish(self._archive.growth)._replace(
+            has_changed=self._archive.has_changed,
+            judged=self._visits.judged,
+            on_topic=self._visits.on_topic,
+        )
 
     async def _wait_for_end(self) -> None:
         while not self._over.done() and time.time() < self._deadline:
             await asyncio.wait(
                 [self._over], timeout=min(_LISTEN_EVERY, self._deadline - time.time())
             )
-            self._task.set_status(f"{self._archive.stored} pages")
+            self._task.set_status(f"{self._archive.growth} pages")
             if not self._over.done() and await self._in(self._clerk, self._notes.is_asked_to_stop):
                 break
         self._deadline = 0
@@ -115,7 +119,7 @@ class Session:
         """Each request in flight holds a unit of the quota, until it turns out to be no page."""
         busy = len(self._in_flight)
         has_fetcher = busy - self._reading < self._settings.fetch.fetchers
-        return has_fetcher and self._archive.stored + busy < self._quota
+        return has_fetcher and self._archive.growth + busy < self._quota
 
     def _serve(self, queue: HostQueue, now: float) -> None:
         frontier, host = self._frontier, queue.host
@@ -123,6 +127,9 @@ class Session:
         origin, verdict = origin_of(known.url), None
         if held := frontier.why_held(known):
             verdict = Outcome.HELD, held
+        elif original := frontier.original_of(known):
+            frontier.take(queue, known)
+            return self._visits.mirrored(known, original)
         elif (rules := self._robots.rules(origin, host, frontier.state_of(host.key))) is None:
             if not queue.in_flight and host.ready_at <= now:
                 self._launch(queue, self._read_robots(queue, origin, known))
@@ -140,7 +147,7 @@ class Session:
             return  # its stored rules have only now told us its delay
         frontier.take(queue, known)
         if verdict:
-            frontier.settle(known, *verdict)
+            self._visits.settle(known, *verdict)
         else:
             self._launch(queue, self._visit(queue, known))
 
@@ -170,7 +177,12 @@ class Session:
         frontier, url, found = self._frontier, known.url, None
         try:
             wanted = functools.partial(reading.bytes_wanted, url)
-            response = await self._get(queue, known.detail or url, wanted)
+            response = await self._get(
+                queue,
+                known.detail or url,
+                wanted,
+                History.of(known.history).conditions() if known.history else {},
+            )
             if response.status in (200, 203):
                 found = await self._read(known, response)
         except FetchError as error:
@@ -212,7 +224,7 @@ class Session:
         answer: Response | FetchError
         try:
             answer = await self._get(
-                queue, self._robots.next_url(origin, host), lambda _: robots.MAX_SIZE
+                queue, self._robots.next_url(origin, host), lambda _: robots.MAX_SIZE, {}
             )
         except OwnTrouble:
             return
@@ -229,9 +241,15 @@ class Session:
                 list(listed), Entry.at(first.depth + 1, f"{origin}/robots.txt")
             )
 
-    async def _get(self, queue: HostQueue, url: str, wanted: Callable[[Response], int]) -> Response:
+    async def _get(
+        self,
+        queue: HostQueue,
+        url: str,
+        wanted: Callable[[Response], int],
+        conditions: dict[str, str],
+    ) -> Response:
         host, started, others = queue.host, time.time(), len(self._frontier.turns.active) - 1
-        headers = host.headers_for(url)
+        headers = host.headers_for(url) | conditions
         if others >= MAX_KEPT_OPEN or (others and not queue.waiting):
             headers["Connection"] = "close"
         try:
@@ -262,19 +280,3 @@ class Session:
     @staticmethod
     async def _in(thread: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(thread, work)
-
-    def _follow_again(self, known: Known) -> None:
-        """With a shorter path, more of what lies behind it is within the depth."""
-        if known.outcome == Outcome.REDIRECTED:
-            self._visits.follow_redirect(known, known.detail)
-        elif known.outcome == Outcome.STORED:
-            folder = locate(self._plan.crawl_folder, self._task.conf)
-            with CrawlStore(folder.parent, folder.name).open_response(known.place) as file:
-                found = reading.read(
-                    known.url, warc.read_response(file), self._settings, in_part=True
-                )
-            self._visits.follow(
-                known, found.document.links if isinstance(found, reading.Capture) else []
-            )
-        elif known.outcome in (Outcome.NOINDEX, Outcome.SITEMAP):  # of which nothing is kept
-            self._frontier.requeue(known._replace(followed_at=0))

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from minisearch.crawler.bloom import BloomFilter
+from minisearch.crawler.freshness import History
 from minisearch.crawler.outcomes import LEAD_ON, Known, Outcome
 
 _FIRST_CAPACITY = 4096
@@ -100,6 +101,25 @@ class ShardState:
             "WHERE json_extract(memory, '$.failures') OR json_type(memory, '$.problem') = 'text'",
             (self.round,),
         )
+
+    def reopen_mirrored(self) -> None:
+        change = f"UPDATE urls SET {_WAITING}, detail = '', round = ? WHERE outcome = ?"
+        self._db.execute(change, (self.round, Outcome.MIRRORED.value))
+
+    def reopen_due(self, by: float) -> None:
+        """For a recrawl. Format 1 kept no history, so a stored page gets an empty one."""
+        self._db.create_function("due", 1, lambda text: History.of(text).due)
+        self._db.execute(
+            f"UPDATE urls SET {_WAITING}, tries = 0, detail = '', round = ?, "
+            f"history = iif(history = '' AND outcome = '{Outcome.STORED}', '[]', history) WHERE "
+            f"outcome IN ('{Outcome.STORED}', '{Outcome.GONE}', '{Outcome.SITEMAP}') "
+            "AND due(history) <= ?",
+            (self.round, by),
+        )
+
+    def best_priorities(self, most: int) -> list[float]:
+        query = f"SELECT priority FROM urls WHERE {_WAITING} ORDER BY priority DESC LIMIT ?"
+        return [priority for (priority,) in self._db.execute(query, (most,))]
 
     def tally(self) -> list[tuple[str, str, int]]:
         """Outcome, reason and count."""

@@ -20,7 +20,9 @@ class HostQueue:
 
 
 class Turns:
-    def __init__(self, fetchers: int, pages_per_host: int) -> None:
+    def __init__(self, fetchers: int, pages_per_host: int, *, strict: bool = False) -> None:
+        """If `strict`, priority alone decides between the hosts that may be asked."""
+        self._strict = strict
         self.active: set[HostQueue] = set()  # those with anything waiting or in flight
         self._fetchers = fetchers
         self._pages_per_host = pages_per_host
@@ -46,7 +48,9 @@ class Turns:
         """Of the hosts that may be asked now, the one with least in flight and the best URL."""
         while self._resting and self._resting[0][0] <= now:
             _, order, queue = heapq.heappop(self._resting)
-            heapq.heappush(self._ready, (queue.in_flight, -queue.priority, order, queue))
+            heapq.heappush(
+                self._ready, (0 if self._strict else queue.in_flight, -queue.priority, order, queue)
+            )
         while self._ready:
             chosen: HostQueue = heapq.heappop(self._ready)[-1]
             chosen.is_in_line = False
@@ -61,5 +65,6 @@ class Turns:
         return 0 if self._ready else self._resting[0][0] if self._resting else float("inf")
 
     def _may_start(self, queue: HostQueue) -> bool:
-        share = 1 if queue.host.is_serial else self._fetchers / max(1, len(self.active))
+        rivals = 1 if self._strict else max(1, len(self.active))
+        share = 1 if queue.host.is_serial else self._fetchers / rivals
         return queue.in_flight < share and not queue.is_blocked and self.has_work(queue)

@@ -1,12 +1,17 @@
 """What follows from a response: which outcome the URL gets, and which URLs it leads to."""
 
 from minisearch.crawler.archive import Archive
+from minisearch.crawler.freshness import History
 from minisearch.crawler.frontier import Frontier
+from minisearch.crawler.ordering import BREADTH_FIRST, NEED_THE_GRAPH, Ordering
 from minisearch.crawler.outcomes import Entry, Known, Outcome
+from minisearch.crawler.plan import RoundPlan
 from minisearch.crawler.reading import Capture
+from minisearch.crawler.versions import Versions
 from minisearch.fetch.errors import MAX_TRIES, FetchError, OwnTrouble, Passing, TooSlow
 from minisearch.fetch.hosts import Host
 from minisearch.fetch.response import REDIRECTS, Response
+from minisearch.parse.document import Document
 from minisearch.resolving import BadUrl, resolve
 from minisearch.urls import host_of, normalise, without_session
 
@@ -15,9 +20,14 @@ _AT_ONCE = 0.5  # the priority that puts a redirect's target ahead of its equals
 
 
 class Visits:
-    def __init__(self, frontier: Frontier, archive: Archive) -> None:
+    def __init__(self, frontier: Frontier, archive: Archive, plan: RoundPlan) -> None:
+        self.judged = self.on_topic = 0
         self._frontier = frontier
         self._archive = archive
+        self._versions = Versions(frontier, archive)
+        self._settings = plan.settings
+        self._ordering = Ordering(plan.settings.order, plan.number)
+        self.settle = self._versions.settle
 
     def failed(self, known: Known, error: FetchError, *, keep_place: bool = False) -> None:
         """A URL that is to be tried again goes behind its equals."""
@@ -25,9 +35,9 @@ class Visits:
             self._frontier.requeue(known, known.detail)
         elif not isinstance(error, Passing):
             outcome = Outcome.PUT_OFF if isinstance(error, TooSlow) else Outcome.FAILED
-            self._frontier.settle(known, outcome, str(error))
+            self.settle(known, outcome, str(error))
         elif known.tries + 1 >= MAX_TRIES:
-            self._frontier.settle(known._replace(tries=MAX_TRIES), Outcome.PUT_OFF, str(error))
+            self.settle(known._replace(tries=MAX_TRIES), Outcome.PUT_OFF, str(error))
         else:
             priority = known.priority - (0 if keep_place else 1)
             retry = known._replace(tries=known.tries + 1, priority=priority)
@@ -41,30 +51,58 @@ class Visits:
             self._redirected(known, host, response.header(b"location"))
         elif status in (408, 429) or status >= 500:
             self.failed(known, Passing(f"it answers HTTP {status}"), keep_place=status == 429)
+        elif status == 304 and History.of(known.history).conditions():
+            self._versions.not_modified(known, response)
         elif status not in (200, 203):
-            frontier.settle(known, Outcome.HTTP_ERROR, f"it answers HTTP {status}")
+            is_gone = known.history and status in (404, 410)
+            self.settle(
+                known, Outcome.GONE if is_gone else Outcome.HTTP_ERROR, f"it answers HTTP {status}"
+            )
         elif found is None:
-            frontier.settle(known, Outcome.NOT_HTML, f"it is {response.media_type!a:.60}, not HTML")
+            self.settle(known, Outcome.NOT_HTML, f"it is {response.media_type!a:.60}, not HTML")
         elif isinstance(found, list):
-            frontier.settle(known, Outcome.SITEMAP, f"it lists {len(found)} URLs")
+            self.settle(known, Outcome.SITEMAP, f"it lists {len(found)} URLs")
             if known.hops < MAX_HOPS:
                 frontier.offer_all(found, Entry.at(known.depth + 1, known.url, known.hops + 1))
-        else:
-            if found.document.noindex:
-                frontier.settle(known, Outcome.NOINDEX)
-            else:
-                host.stored += 1
-                place = self._archive.store(known.url, known.depth, found)
-                frontier.settle(known, Outcome.STORED, place=place)
-            self.follow(known, found.document.links)
+        elif found.document.noindex:
+            self.settle(known, Outcome.NOINDEX)
+            self.follow(known, found.document)
+        elif self._versions.found(known, response, found):
+            host.stored += not known.history
+            self.follow(known, found.document, is_news=not known.history)
 
-    def follow(self, known: Known, links: list[str]) -> None:
-        self._frontier.offer_all(links, Entry.at(known.depth + 1, known.url))
+    def follow(self, known: Known, page: Document, *, is_news: bool = False) -> None:
+        entry, links = Entry.at(known.depth + 1, known.url), page.links
+        if topic := self._settings.topic:
+            relevance = topic.relevance(page.title, page.content)
+            self.judged += is_news
+            self.on_topic += is_news and relevance > 0
+            promises = [topic.promise(relevance, page.contexts.get(link, "")) for link in links]
+            self._frontier.offer_each(links, entry, promises)
+        elif self._settings.order in (BREADTH_FIRST, *NEED_THE_GRAPH):
+            self._frontier.offer_all(links, entry)
+        else:
+            self._frontier.offer_each(links, entry, self._ordering.priorities(links, entry.depth))
 
     def follow_redirect(self, known: Known, target: str) -> None:
         """The target goes through the frontier, so that it meets the scope, robots and delay."""
-        entry = Entry(known.depth, _AT_ONCE - known.depth, known.hops + 1, known.url)
+        entry = Entry(known.depth, known.priority + _AT_ONCE, known.hops + 1, known.url)
         self._frontier.offer(target, entry)
+
+    def follow_again(self, known: Known) -> None:
+        """With a shorter path, more of what lies behind it is within the depth."""
+        if known.outcome in (Outcome.REDIRECTED, Outcome.MIRRORED):
+            self.follow_redirect(known, known.detail)
+        elif known.outcome == Outcome.STORED:
+            self.follow(known, self._archive.read_again(known) or Document())
+        elif known.outcome in (Outcome.NOINDEX, Outcome.SITEMAP):  # of which nothing is kept
+            self._frontier.requeue(known._replace(followed_at=0))
+
+    def mirrored(self, known: Known, original: str) -> None:
+        """As if it had redirected, so that links to it count for the original."""
+        self._archive.redirect(known.url, original)
+        self.settle(known, Outcome.MIRRORED, original)
+        self.follow_redirect(known, original)
 
     def _redirected(self, known: Known, host: Host, location: str) -> None:
         frontier = self._frontier
@@ -83,9 +121,9 @@ class Visits:
             return self.failed(known, FetchError("it redirects without end"))
         if target != known.url:
             self._archive.redirect(known.url, target)
-            frontier.settle(known, Outcome.REDIRECTED, target)
+            self.settle(known, Outcome.REDIRECTED, target)
         if earlier:
-            again = earlier._replace(hops=known.hops + 1, priority=_AT_ONCE - known.depth)
+            again = earlier._replace(hops=known.hops + 1, priority=known.priority + _AT_ONCE)
             return frontier.requeue(again, exact)
         self.follow_redirect(known, target)
         if known.depth == 0 and frontier.scope.refusal(target, 0):

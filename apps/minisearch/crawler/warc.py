@@ -21,11 +21,6 @@ def info_record() -> bytes:
 
 
 def response_record(url: str, fetched: float, response: Response, *, is_whole: bool) -> bytes:
-    """The body was de-chunked on arrival, so the headers that framed it are set aside."""
-    lines = [f"{response.version} {response.status} {response.reason}".encode(errors="replace")]
-    for name, value in response.headers:
-        lines.append(b"X-Crawler-" * (name.lower() in _FRAMING) + name + b": " + value)
-    lines += [b"Content-Length: %d" % len(response.body), b"", response.body]
     fields = {
         "WARC-Target-URI": url,
         "WARC-Payload-Digest": _digest(response.body),
@@ -33,16 +28,39 @@ def response_record(url: str, fetched: float, response: Response, *, is_whole: b
     }
     if not is_whole:
         fields["WARC-Truncated"] = "disconnect" if response.is_cut else "unspecified"
-    return _record("response", fetched, b"\r\n".join(lines), fields)
+    return _record("response", fetched, _message(response), fields)
 
 
-def read_response(file: IO[bytes]) -> Response:
-    """The record that starts at the file's position."""
-    inflater, record = zlib.decompressobj(_GZIP), b""
+def revisit_record(url: str, fetched: float, response: Response) -> bytes:
+    fields = {
+        "WARC-Target-URI": url,
+        "WARC-Profile": "http://netpreserve.org/warc/1.1/revisit/server-not-modified",
+        "Content-Type": "application/http; msgtype=response",
+    }
+    return _record("revisit", fetched, _message(response), fields)
+
+
+def _message(response: Response) -> bytes:
+    """The body was de-chunked on arrival, so the headers that framed it are set aside."""
+    lines = [f"{response.version} {response.status} {response.reason}".encode(errors="replace")]
+    for name, value in response.headers:
+        lines.append(b"X-Crawler-" * (name.lower() in _FRAMING) + name + b": " + value)
+    return b"\r\n".join([*lines, b"Content-Length: %d" % len(response.body), b"", response.body])
+
+
+def read_member(file: IO[bytes]) -> tuple[bytes, bytes]:
+    """The record that starts at the file's position: as it is stored, and inflated."""
+    inflater, packed, record = zlib.decompressobj(_GZIP), bytearray(), bytearray()
     while not inflater.eof:
         if not (piece := file.read(32 << 10)):
             raise FormatError("a WARC record is cut short")
+        packed += piece
         record += inflater.decompress(piece)
+    return bytes(packed[: len(packed) - len(inflater.unused_data)]), bytes(record)
+
+
+def read_response(file: IO[bytes]) -> Response:
+    record = read_member(file)[1]
     about, head, body = record.removesuffix(b"\r\n\r\n").split(b"\r\n\r\n", 2)
     first, *lines = head.split(b"\r\n")
     version, status, reason = first.decode(errors="replace").split(" ", 2)

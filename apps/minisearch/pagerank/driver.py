@@ -1,118 +1,131 @@
-"""Runs the ranking's steps, and reads their result.
+"""Runs the ranking's steps."""
 
-ranking/ROUND/graph/graph_N    the link graph in GraphLite's format
-ranking/ROUND/graph/part-r-*   records of (from id, to id)
-ranking/ROUND/ranks/part-r-*   records of (serial, row), each file in order of serial
-"""
-
-import heapq
 import itertools
-import os
+import json
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
 
-import minigraph
 from minihadoop import MinihadoopError
 from minihadoop.fs import Path
-from minihadoop.mapreduce import Input, Job, JobStatus, Runner, read_records
-from minisearch.pagerank import jobs
-from minisearch.pagerank.program import PageScores
+from minihadoop.mapreduce import Input, JobStatus, Runner
+from minisearch.dedup.driver import Deduplication
+from minisearch.pagerank import jobs, updates
+from minisearch.pagerank.program import PushResiduals
+from minisearch.pagerank.results import RankOptions
+from minisearch.pipeline import Pipeline
 from minisearch.store import CrawlStore
 
 MAX_HOPS = 10
 
 
-class Ranked(NamedTuple):
-    serial: tuple[int, int, int]
-    id: int
-    url: str
-    title: str
-    vertex: int  # its number in the graph files
-    rank: float | None
-    duplicate_of: int | None
+def rank(runner: Runner, store: CrawlStore, options: RankOptions | None = None) -> Path:
+    """The ranking of every round so far, made now unless it exists. By default, as the last was."""
+    store.seeds()
+    if not any(segment.pages for segment in store.segments()):
+        raise MinihadoopError(f"{store.name} has no pages to rank")
+    last, newest = store.ranking(), store.last_change()
+    before = RankOptions.of(last)
+    options = options or before or RankOptions()
+    if last and last.name.startswith(f"{newest:05}") and before == options:
+        return last
+    serial = int(last.name.partition("-")[2] or 0) + 1 if last else 1
+    final = store.folder / "ranking" / f"{newest:05}-{serial:05}"
+    with Pipeline(runner, store) as steps:
+        _Ranking(steps, options, last if before else None).build()
+        final.parent.mkdir()
+        (steps.folder / "result").rename(final)
+    for older in final.parent.glob("[0-9]*"):
+        if older.name < final.name:
+            older.delete(recursive=True)
+    return final
 
 
-def read_ranks(ranking: Path) -> Iterator[Ranked]:
-    parts = map(read_records, ranking.glob("ranks/part-*"))
-    for serial, row in heapq.merge(*parts, key=lambda record: record[0]):
-        yield Ranked(serial, *(row[name] for name in Ranked._fields[1:]))
+class _Ranking:
+    def __init__(self, steps: Pipeline, options: RankOptions, last: Path | None) -> None:
+        self._steps = steps
+        self._options = options
+        self._last = last
 
-
-def top_pages(ranking: Path, count: int) -> list[Ranked]:
-    ranked = (page for page in read_ranks(ranking) if page.rank is not None)
-    return heapq.nsmallest(count, ranked, key=lambda page: (-(page.rank or 0), page.url))
-
-
-class Ranking:
-    def __init__(self, runner: Runner, store: CrawlStore) -> None:
-        self._runner = runner
-        self._store = store
-        self._reducers = max(1, len(runner.nodes()))
-        self._scratch = store.folder / "ranking" / f"_building-{os.urandom(4).hex()}"
-        self._params: dict[str, Any] = {}
-
-    def run(self) -> Path:
-        """The ranking of every round so far, made now unless it exists."""
-        store = self._store
-        store.seeds()
-        pages, redirects = store.files("pages"), store.files("redirects")
-        if not pages:
-            raise MinihadoopError(f"{store.name} has no pages to rank")
-        newest = max(file.parent.name for file in pages + redirects)
-        final = store.folder / "ranking" / newest
-        if not final.exists():
-            try:
-                self._build(pages, redirects)
-                (self._scratch / "result").rename(final)
-            finally:
-                self._scratch.delete(recursive=True, missing_ok=True)
-            for older in final.parent.glob("[0-9]*"):
-                if older.name < newest:
-                    older.delete(recursive=True)
-        return final
-
-    def _build(self, pages: list[Path], redirects: list[Path]) -> None:
-        scratch, started = self._scratch, time.monotonic()
-        sizes = self._job(jobs.GroupCopies, pages, "groups").counters[jobs.VERTICES]
-        counts = (sizes.get(str(partition), 0) for partition in range(self._reducers))
-        self._params["offsets"] = list(itertools.accumulate(counts, initial=0))
-        known = self._with_redirects(scratch.glob("groups/part-*"), redirects)
-        links = [Input(file, tag="links") for file in scratch.glob("groups/links-*")]
-        self._job(jobs.ResolveLinks, [*known, *links], "edges")
-        self._job(jobs.WriteGraph, [scratch / "edges"], "result/graph")
-        graph, scores = scratch / "result/graph/graph", scratch / "scores/scores"
-        result = minigraph.run(
-            PageScores, graph, scores, conf=self._runner.conf, launcher="cluster"
+    def build(self) -> None:
+        steps, started = self._steps, time.monotonic()
+        known = self._write_graph()
+        corrections, teleports = self._write_start(known)
+        start = "--start", steps.folder / "start/start", "--partitions", steps.reducers
+        arguments = self._options.tolerance, "--teleports", teleports, *start
+        result = steps.graph(
+            PushResiduals, "result/graph/graph", "scores", *arguments, workers=steps.reducers
         )
-        self._params["total"] = result.aggregates["total"]
-        members = scratch.glob("groups/members-*")
-        self._job(jobs.JoinScores, [Input(scores.parent, "lines", "scores"), *members], "joined")
-        self._job(jobs.SortBySerial, [scratch / "joined"], "result/ranks")
+        steps.params["total"] = result.aggregates["total"]
+        scores = steps.files("scores/out_*", "scores", "lines") + steps.files(
+            "values/part-*", "values"
+        )
+        steps.job(jobs.JoinScores, scores + steps.files("groups/members-*"), "joined")
+        steps.job(jobs.SortBySerial, steps.files("joined/part-*"), "result/ranks")
+        (steps.folder / "result/groups").mkdir()
+        for file in steps.folder.glob("groups/duplicates-*"):
+            file.rename(steps.folder / "result/groups" / file.name.replace("duplicates", "part"))
+        (steps.folder / "result/options.json").write_bytes(
+            json.dumps(self._options._asdict()).encode()
+        )
+        messages = corrections + sum(step.messages for step in result.supersteps)
         print(
             f"Ranked {result.vertices} distinct pages and {result.edges} links in "
-            f"{time.monotonic() - started:.1f} s ({result.last_superstep + 1} supersteps)",
+            f"{time.monotonic() - started:.1f} s ({result.last_superstep + 1} supersteps, "
+            f"{messages} messages{', from the last ranks' if self._last else ''})",
             file=sys.stderr,
         )
 
-    def _with_redirects(self, known: list[Path], redirects: list[Path]) -> list[Path]:
-        """Each pass goes one hop back from what the last one found, so a cycle is never entered."""
-        newest, tagged = known, [Input(file, tag="redirects") for file in redirects]
+    def _write_graph(self) -> list[Input]:
+        """Returns the records of (URL, vertex)."""
+        steps, copies = self._steps, Deduplication(self._steps, self._options.resemblance)
+        steps.store.note_mirrors(copies.find_mirrors())
+        steps.job(jobs.JoinElected, copies.elect(), "represented")
+        grouped = steps.job(jobs.NumberGroups, steps.files("represented/part-*"), "groups")
+        if not (sizes := grouped.counters.get(jobs.VERTICES)):
+            raise MinihadoopError(f"all the pages of {steps.store.name} are gone")
+        counts = (sizes.get(str(partition), 0) for partition in range(steps.reducers))
+        steps.params["offsets"] = list(itertools.accumulate(counts, initial=0))
+        known = self._with_redirects(steps.files("groups/part-*", "known"))
+        steps.job(jobs.ResolveLinks, known + steps.files("groups/links-*", "links"), "edges")
+        steps.job(jobs.WriteGraph, steps.files("edges/part-*"), "result/graph")
+        return known
+
+    def _with_redirects(self, known: list[Input]) -> list[Input]:
+        """Each pass goes one hop back from what the last one found."""
+        steps, newest = self._steps, known
+        redirects = [Input(file, tag="redirects") for file in steps.store.files("redirects")]
         for hop in range(MAX_HOPS if redirects else 0):
-            status = self._job(jobs.FollowRedirects, [*newest, *tagged], f"hop-{hop}")
-            if not status.counters.get("User", {}).get(jobs.RESOLVED):
+            status = steps.job(jobs.FollowRedirects, newest + redirects, f"hop-{hop}")
+            if not _count(status, jobs.RESOLVED):
                 break
-            newest = self._scratch.glob(f"hop-{hop}/part-*")
+            newest = steps.files(f"hop-{hop}/part-*", "known")
             known = known + newest
         return known
 
-    def _job(self, job: type[Job], inputs: Sequence[Path | Input], output: str) -> JobStatus:
-        return self._runner.run(
-            job,
-            inputs,
-            self._scratch / output,
-            reducers=self._reducers,
-            params=self._params,
-            settings={"mapreduce.job.name": f"{self._store.name}: {job.__name__}"},
+    def _write_start(self, known: list[Input]) -> tuple[int, int]:
+        """Returns the corrections that were sent, and the vertices that get a teleport."""
+        steps, corrections = self._steps, 0
+        inputs = steps.files("groups/members-*", "members") + (
+            known if self._options.trusted else []
         )
+        if self._last:
+            ranks = [Input(file, tag="old ranks") for file in self._last.glob("ranks/part-*")]
+            links = [Input(file, tag="old links") for file in self._last.glob("graph/part-*")]
+            links += steps.files("result/graph/part-*", "new links")
+            corrections = _count(
+                steps.job(updates.CompareLinks, ranks + links, "changes"), updates.CORRECTIONS
+            )
+            inputs += ranks + steps.files("changes/part-*", "corrections")
+        steps.params["trusted"] = set(self._options.trusted)
+        if not (
+            teleports := _count(
+                steps.job(updates.StartingValues, inputs, "values"), updates.TELEPORTS
+            )
+        ):
+            raise MinihadoopError(f"none of the trusted pages is stored in {steps.store.name}")
+        steps.job(updates.WriteStart, steps.files("values/part-*"), "start")
+        return corrections, teleports
+
+
+def _count(status: JobStatus, name: str) -> int:
+    return status.counters.get("User", {}).get(name, 0)

@@ -5,55 +5,61 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from minihadoop import MinihadoopError
 from minihadoop.mapreduce import Job
-from minisearch.store import page_of
+from minisearch.pipeline import Pairs, SortedJob
 
-Pairs = Iterator[tuple[Any, Any]]
-Vertex = tuple[int, int, int]  # partition of GroupCopies, number within it, and page id
+Vertex = tuple[int, int, int]  # partition of NumberGroups, number within it, and page id
 
 VERTICES = "Vertices by partition"
 RESOLVED = "Redirects resolved"
 
 
-class RankingJob(Job):
-    """Keys are tuples whose first field is what a reduce call covers; the rest only sorts."""
-
-    input_format = output_format = "records"
-
-    def group(self, key: tuple[Any, ...]) -> Any:
-        return key[0]
-
+class RankingJob(SortedJob):
     def number(self, vertex: Vertex) -> int:
         """Vertices are numbered densely from 0, one partition's after another's."""
         return int(self.task.params["offsets"][vertex[0]] + vertex[1])
 
 
-class GroupCopies(RankingJob):
-    """Pages with the same bytes become one vertex, represented by the shortest URL.
+class JoinElected(SortedJob):
+    """Yields (representative's id, page)."""
 
-    Yields (URL, vertex), and writes each page's `members` row and its `links`.
+    def map(self, head: int, value: Any) -> Pairs:
+        if self.task.input_tag == "elected":
+            head, representative = map(int, value.split(": "))
+            yield (head, 0), representative
+        else:
+            yield (head, 1), value
+
+    def reduce(self, head: int, rows: Iterator[Any]) -> Pairs:
+        representative = head
+        for row in rows:
+            if isinstance(row, int):
+                representative = row
+            else:
+                yield representative, row
+
+
+class NumberGroups(RankingJob):
+    """Each group becomes one vertex, which has the links of all its pages.
+
+    Yields (URL, vertex), and writes each page's `members` row, its `links`, and the `duplicates`.
     """
 
     def setup(self) -> None:
         self.vertices = 0
 
-    def map(self, url: str, fields: dict[str, Any]) -> Pairs:
-        page = page_of(fields)
-        yield (page.digest, len(url), url), (url, page.id, page.serial, page.title, page.links)
-        yield (page.id, len(url), url), url
+    def map(self, representative: int, page: Any) -> Pairs:
+        yield (representative, len(page[1]), page[1]), page
 
-    def reduce(self, key: bytes | int, pages: Iterator[Any]) -> Pairs:
-        if isinstance(key, int):
-            if len(urls := set(pages)) > 1:
-                raise MinihadoopError(f"the id {key} belongs to both {' and '.join(urls)}")
-            return
-        vertex = None
-        for url, id, serial, title, links in pages:
-            vertex = vertex or (self.task.index, self.vertices, id)
-            self.task.write("members", vertex, (serial, id, url, title))
+    def reduce(self, representative: int, pages: Iterator[Any]) -> Pairs:
+        vertex, first = (self.task.index, self.vertices, representative), ""
+        for place, (id, url, serial, title, depth, links) in enumerate(pages):
+            self.task.write("members", vertex, (serial, id, url, title, depth))
             for link in links:
                 self.task.write("links", link, vertex)
+            first = first or url
+            for each in () if place == 0 else (first, url) if place == 1 else (url,):
+                self.task.write("duplicates", representative, each)
             yield url, vertex
         self.vertices += 1
         self.task.count(str(self.task.index), group=VERTICES)
@@ -82,8 +88,8 @@ class ResolveLinks(RankingJob):
 
     def reduce(self, url: str, rows: Iterator[tuple[bool, int, int]]) -> Pairs:
         is_link, target, target_id = next(rows)
-        for _, source, source_id in () if is_link else rows:
-            if source != target:
+        for is_source, source, source_id in () if is_link else rows:
+            if is_source and source != target:  # a URL may have been a redirect, and then a page
                 yield (source, target), (source_id, target_id)
 
 
@@ -114,17 +120,20 @@ class JoinScores(RankingJob):
 
     def map(self, key: Any, value: Any) -> Pairs:
         if self.task.input_tag == "scores":
-            number, _, score = value.partition(": ")
-            yield (int(number), 0), float(score)
+            number, score, share = value.replace(":", "").split()
+            yield (int(number), 0), {"score": float(score), "share": float(share)}
+        elif self.task.input_tag == "values":
+            yield (key, 1), {"teleport": value[2]}
         else:
-            yield (self.number(key), 1), (key[2], *value)
+            yield (self.number(key), 2), (key[2], *value)
 
     def reduce(self, number: int, rows: Iterator[Any]) -> Pairs:
-        rank = next(rows) / self.task.params["total"]
-        for representative, serial, id, url, title in rows:
-            row = {"id": id, "url": url, "title": title, "vertex": number}
+        state = next(rows) | next(rows)  # from which the next ranking will start
+        rank = max(0.0, state["score"]) / self.task.params["total"]
+        for representative, serial, id, url, title, depth in rows:
+            row = {"id": id, "url": url, "title": title, "vertex": number, "depth": depth}
             if id == representative:
-                yield serial, row | {"rank": rank, "duplicate_of": None}
+                yield serial, row | state | {"rank": rank, "duplicate_of": None}
             else:
                 yield serial, row | {"rank": None, "duplicate_of": representative}
 

@@ -1,33 +1,64 @@
-"""PageRank over the crawl's graph.
+"""PageRank by pushing residuals, from scratch or from the state that an earlier run has left.
 
-The score is R(u) = (1 - d) + d * sum of R(v) / outdegree(v). Divided by its total it equals
-standard PageRank with sinks spread evenly, yet no step needs to know about the whole graph.
+The score is R(u) = teleport(u) + d * sum of R(v) / outdegree(v). Divided by its total it equals
+standard PageRank with sinks spread as teleports are, yet a new page changes it only nearby.
+
+Each vertex remembers the *share* that it has sent along each of its edges so far, and its score is
+always its teleport plus d times the shares that it has been sent. The difference between score /
+outdegree and the share is the residual. A vertex pushes it once it exceeds a threshold, and keeps
+it otherwise, so errors do not add up from one update to the next.
 """
+
+import argparse
 
 import numpy as np
 
 from minigraph import Sum, VertexBatch
+from minihadoop.fs import locate
 
 DAMPING = 0.85
-TOLERANCE = 1e-9  # the change, as a share of the total, at which to stop
+TELEPORT = 1 - DAMPING
 
 
-class PageScores(VertexBatch):
+class PushResiduals(VertexBatch):
     combiner = sum
-    aggregators = {"change": Sum(), "total": Sum()}
-    initial_value = 1.0
+    aggregators = {"total": Sum(persistent=True)}
+    value_dtype = np.complex128  # two floats: the score, and as the imaginary part the share
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("tolerance", type=float, help="about the L1 error of the ranks")
+        parser.add_argument(
+            "--teleports", type=int, help="how many vertices get one (default: all)"
+        )
+        parser.add_argument("--start", help="prefix of a file of values for each partition")
+        parser.add_argument("--partitions", type=int)
 
     def compute(self) -> None:
-        if self.superstep > 0:
-            scores = (1 - DAMPING) + DAMPING * self.messages
-            self.aggregate("change", np.abs(scores - self.values))
-            self.values = scores
-        self.aggregate("total", self.values)
-        self.send_to_neighbors(self.values / np.maximum(self.out_degrees, 1))
+        if self.superstep == 0:
+            self.values = self._starting_values()
+            self.aggregate("total", self.values.real)
+        else:
+            self.values += DAMPING * self.messages
+            self.aggregate("total", DAMPING * self.messages)
+        # In proportion to the edges that a push costs, so hubs hold back the most.
+        threshold = (
+            self.args.tolerance
+            / 2
+            * (self.args.teleports or self.num_vertices)
+            / max(1, self.num_edges)
+        )
+        residuals = self.values.real / np.maximum(self.out_degrees, 1) - self.values.imag
+        pushes = (np.abs(residuals) > threshold) & (self.out_degrees > 0)
+        self.values += 1j * residuals * pushes
+        self.send_to_neighbors(residuals, where=pushes)
+        self.vote_to_halt()
 
-    def master_compute(self) -> bool:
-        settled: bool = self.aggregated("change") < TOLERANCE * self.aggregated("total")
-        return self.superstep > 0 and settled
+    def _starting_values(self) -> np.ndarray:
+        if not self.args.start:
+            return np.full(len(self.ids), TELEPORT, self.value_dtype)
+        partition = int(self.ids[0]) % self.args.partitions + 1
+        data = locate(f"{self.args.start}_{partition}", self.conf).read_bytes()
+        return np.frombuffer(data, "<c16").copy()
 
-    def format(self, id: int, value: float) -> str:
-        return f"{id}: {value!r}"
+    def format(self, id: int, value: complex) -> str:
+        return f"{id}: {value.real!r} {value.imag!r}"

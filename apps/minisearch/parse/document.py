@@ -7,7 +7,7 @@ from minisearch.fetch.response import Response
 from minisearch.fetch.robots import product_token
 from minisearch.parse import charsets, rules
 from minisearch.parse.fields import Metadata
-from minisearch.parse.links import links_of, refresh_target
+from minisearch.parse.links import base_of, contexts_of, links_of, refresh_target
 from minisearch.parse.rules import Rules
 from minisearch.parse.text import main_text
 from minisearch.parse.tree import build
@@ -26,9 +26,18 @@ class Document(NamedTuple):
     links: list[str] = []  # none if it says nofollow
     extra: dict[str, str] = {}  # the fields that the user's rules add
     noindex: bool = False
+    contexts: dict[str, str] = {}  # of its links, if they were asked for
 
 
-def parse(url: str, body: bytes, response: Response, agent: str, own_rules: Rules) -> Document:
+def parse(
+    url: str,
+    body: bytes,
+    response: Response,
+    agent: str,
+    own_rules: Rules,
+    *,
+    with_contexts: bool = False,
+) -> Document:
     """`body` is the response's content."""
     html, charset = charsets.to_utf8(body, response.charset)
     token, orders = product_token(agent), response.all(b"x-robots-tag")
@@ -36,13 +45,14 @@ def parse(url: str, body: bytes, response: Response, agent: str, own_rules: Rule
     assert tree
     about = Metadata(tree)
     directives = _directives([*orders, *about.all("robots"), *about.all(token)], token)
-    links = []
+    links, base = [], base_of(tree, url, charset)
     if "nofollow" not in directives:
-        links = links_of(tree, url, charset)
+        links = links_of(tree, base)
         for target in refresh_target(response.header(b"refresh")):
             links += [link] if (link := Base(resolve(url)).link(target)) else []
     own = rules.apply(own_rules, url, tree.root) if own_rules else {}
     return Document(
+        contexts=contexts_of(tree, base) if with_contexts else {},
         title=own.pop("title", "") or about.title(),
         keywords=own.pop("keywords", []) or about.keywords(),
         media=own.pop("media", "") or about.publisher() or host_of(url),

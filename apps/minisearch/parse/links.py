@@ -1,5 +1,6 @@
 """Finds every link that a page has, in document order and in normal form."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +11,8 @@ from minisearch.urls import Base
 
 MAX_LINKS = 20_000
 
+_CONTEXT = 200
+_INLINE = {"b", "code", "em", "i", "small", "span", "strong"}
 _RELATIONS = {"next", "prev", "previous", "up", "home", "index", "contents", "canonical", "sitemap"}
 _REFRESH = re.compile(
     r"\s*[0-9.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
@@ -24,16 +27,40 @@ _ASSET = re.compile(
 )
 
 
-def links_of(tree: Tree, url: str, charset: str) -> list[str]:
+def base_of(tree: Tree, url: str, charset: str) -> Base:
     base = resolve(url)
     for element in tree.by_tag["base"]:
         if (href := element.get("href")) is not None:
             with suppress(BadUrl):
                 base = resolve(href, base)
             break
+    return Base(base, charset)
+
+
+def links_of(tree: Tree, base: Base) -> list[str]:
     targets = dict.fromkeys([target.partition("#")[0] for target in _targets(tree)])
-    links = map(Base(base, charset).link, list(targets)[:MAX_LINKS])
+    links = map(base.link, list(targets)[:MAX_LINKS])
     return list(dict.fromkeys(filter(None, links)))
+
+
+def contexts_of(tree: Tree, base: Base) -> dict[str, str]:
+    """By link: the words of its anchors, and those that follow them. URLs are left out."""
+    contexts: dict[str, str] = {}
+    for anchor in tree.by_tag["a"][:MAX_LINKS]:
+        if link := base.link(anchor.get("href", "").partition("#")[0]):
+            box = anchor
+            while box.tail is None and box.getnext() is None and box.getparent().tag in _INLINE:
+                box = box.getparent()
+            pieces = [
+                *itertools.islice(anchor.itertext(), 10),
+                anchor.get("title", ""),
+                box.tail or "",
+            ]
+            if (beside := box.getnext()) is not None and beside.tag in _INLINE:
+                pieces.append(beside.text or "")
+            words = (word for word in " ".join(pieces)[:_CONTEXT].split() if "://" not in word)
+            contexts[link] = f"{contexts.get(link, '')} {' '.join(words)}"[: 2 * _CONTEXT]
+    return contexts
 
 
 def refresh_target(content: str) -> Iterator[str]:

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from minihadoop import CommandParser, FormatError, UsageError
+from minisearch.crawler.ordering import BREADTH_FIRST, FOCUSED, ORDERS, SHORT_NAMES
 from minisearch.crawler.plan import Settings
 from minisearch.crawler.scope import ScopeRules
 from minisearch.fetch.options import USER_AGENT, FetchOptions
@@ -16,8 +17,9 @@ from minisearch.text_files import read_text
 from minisearch.urls import host_of, is_loopback
 
 MAX_FETCHERS = 1000
+_BUDGETS = ("delay", "depth", "max_pages", "max_pages_per_host", "max_time", "max_wait")
 _LISTS = ("host", "domain", "include", "exclude", "group", "resolve", "legacy_tls")
-REMEMBERED = (*_LISTS, "user_agent", "rules", "ca_file", "allow_private", "trap_guards")
+REMEMBERED = (*_LISTS, "user_agent", "rules", "ca_file", "allow_private", "trap_guards", "order")
 
 
 def add_to(parser: CommandParser) -> None:
@@ -50,7 +52,7 @@ def add_to(parser: CommandParser) -> None:
         "--timeout", type=at_least(0.1), default=30, metavar="S", help="of a request (default: 30)"
     )
     option("--proxy", metavar="URL", help="default: $http_proxy and $https_proxy")
-    option("--keep-mirrors", action="store_true", help="fetch every mirror, as is always done")
+    option("--keep-mirrors", action="store_true", help="fetch from mirrors too")
     about = "Giving one again replaces what was remembered, and '' clears it."
     option = parser.add_argument_group("remembered with the crawl", about).add_argument
     for flag, kind, metavar, about in (
@@ -64,6 +66,10 @@ def add_to(parser: CommandParser) -> None:
     ):
         option(flag, type=_unless_empty(kind), metavar=metavar, help=about, action="append")
     option("--user-agent", type=_user_agent, metavar="TEXT", help=f"default: {USER_AGENT}")
+    option("--order", type=_order, choices=ORDERS, help=f"default: {BREADTH_FIRST}")
+    for flag in ("--on-topic", "--off-topic"):
+        about = "an example for a focused crawl: a URL, a file of them, or HTML files"
+        option(flag, action="append", default=[], metavar="PAGE", help=about)
     option("--rules", metavar="FILE", help="XPath rules for fields, in TOML")
     option("--ca-file", metavar="FILE", help="more certificate authorities to trust, in PEM")
     switch = argparse.BooleanOptionalAction
@@ -82,6 +88,14 @@ def given(options: argparse.Namespace) -> dict[str, Any]:
         found["rules"] = read_rules(found["rules"])
     if found.get("ca_file"):
         found["ca_file"] = _certificates(found["ca_file"])
+    if options.on_topic or options.off_topic:
+        if not (options.on_topic and options.off_topic):
+            raise UsageError(
+                "a focused crawl needs examples of both kinds: --on-topic and --off-topic"
+            )
+        if options.order:
+            raise UsageError("examples decide the order, so they cannot go with --order")
+        found["order"] = FOCUSED
     if options.fetchers > MAX_FETCHERS:
         raise UsageError(f"a node may have at most {MAX_FETCHERS} fetchers")
     _proxies(options.proxy, [])
@@ -118,8 +132,9 @@ def settings_of(options: argparse.Namespace, seeds: list[str], kept: dict[str, A
         None if kept.get("allow_private") else scope.hosts, dict(kept.get("resolve", ())),
         kept.get("ca_file", ""), kept.get("legacy_tls", []), *_proxies(options.proxy, scope.hosts),
     )  # fmt: skip
-    budgets = (getattr(options, name) for name in Settings._fields[3:])
-    return Settings(scope, fetch, kept.get("rules") or {}, *budgets)
+    budgets = {name: getattr(options, name) for name in (*_BUDGETS, "keep_mirrors")}
+    order = kept.get("order", BREADTH_FIRST)
+    return Settings(scope, fetch, kept.get("rules") or {}, order=order, **budgets)
 
 
 def _proxies(chosen: str | None, hosts: list[str]) -> tuple[dict[str, str], list[str]]:
@@ -155,6 +170,10 @@ def _proxies(chosen: str | None, hosts: list[str]) -> tuple[dict[str, str], list
 
 def _unless_empty(kind: Any) -> Any:
     return lambda text: kind(text) if text else None
+
+
+def _order(text: str) -> str:
+    return SHORT_NAMES.get(text, text)
 
 
 def _host(text: str) -> str:

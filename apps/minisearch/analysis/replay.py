@@ -1,0 +1,162 @@
+"""Crawls a stored graph again in other ways, after Cho, Garcia-Molina and Page.
+
+A replay is sequential, so each is one task, and takes only the first `MOST_PAGES` pages.
+"""
+
+import heapq
+import itertools
+import math
+import random
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from minihadoop.fs import Path, locate
+from minihadoop.mapreduce import Job, read_records
+from minisearch.crawler import ordering
+from minisearch.pagerank.program import DAMPING
+from minisearch.pagerank.results import read_ranks
+from minisearch.pipeline import Pairs
+from minisearch.urls import host_of, stable_hash
+
+MOST_PAGES = 50_000
+BEST = 0.1  # the share of pages, by rank, that count as the best
+STEPS = 100  # of a curve
+MODES = ("independent", "dynamic", "static firewall", "static cross-over", "static exchange")
+
+
+class Web(NamedTuple):
+    urls: list[str]
+    ranks: list[float]
+    links: list[list[int]]
+    seeds: list[int]
+
+    @classmethod
+    def of(cls, ranking: Path) -> "Web":
+        pages = list(
+            itertools.islice((p for p in read_ranks(ranking) if p.rank is not None), MOST_PAGES)
+        )
+        numbers, links = (
+            {page.id: at for at, page in enumerate(pages)},
+            [list[int]() for _ in pages],
+        )
+        for source, target in read_records(ranking / "graph"):
+            if source in numbers and target in numbers:
+                links[numbers[source]].append(numbers[target])
+        seeds = [at for at, page in enumerate(pages) if page.depth == 0] or [0]
+        return cls(
+            [p.url for p in pages], [p.rank or 0 for p in pages], list(map(sorted, links)), seeds
+        )
+
+
+def visits(web: Web, order: str) -> Iterator[int]:
+    """The pages in the order in which one fetcher would have got them, with the crawler's rules."""
+    rules, turn = ordering.Ordering(order, seed=0), itertools.count()
+    waiting = dict.fromkeys(web.seeds, (math.inf, 0))  # priority and depth
+    heap = [(-math.inf, next(turn), seed) for seed in web.seeds]
+    fetched: dict[int, None] = {}
+    next_round = ordering.round_size(order, 0)
+    while heap:
+        if (page := heapq.heappop(heap)[2]) in fetched:
+            continue
+        yield page
+        fetched[page], depth, links = None, waiting.pop(page)[1] + 1, web.links[page]
+        for link, priority in zip(
+            links, rules.priorities([web.urls[n] for n in links], depth), strict=True
+        ):
+            if link not in fetched and priority > waiting.get(link, (-math.inf,))[0]:
+                waiting[link] = priority, waiting.get(link, (0, depth))[1]
+                heapq.heappush(heap, (-priority, next(turn), link))
+        if order in ordering.NEED_THE_GRAPH and len(fetched) >= (next_round or 0):
+            next_round = len(fetched) + (ordering.round_size(order, len(fetched)) or 0)
+            scores = _scores(web, list(fetched), order)
+            waiting = {each: (scores[each], depth) for each, (_, depth) in waiting.items()}
+            heap = sorted((-priority, next(turn), each) for each, (priority, _) in waiting.items())
+
+
+def _scores(web: Web, fetched: list[int], order: str) -> list[float]:
+    edges = np.array([(page, link) for page in fetched for link in web.links[page]], int)
+    (sources, targets), count = edges.reshape(-1, 2).T, len(web.urls)
+    if order == "in-degree":
+        return list(np.bincount(targets, minlength=count).tolist())
+    scores, degrees = np.ones(count), np.bincount(sources, minlength=count)[sources]
+    for _ in range(40):
+        scores = 1 - DAMPING + DAMPING * np.bincount(targets, scores[sources] / degrees, count)
+    return list(scores.tolist())
+
+
+def curve(web: Web, order: str) -> list[float]:
+    """The share of the best pages that has been found after each hundredth of all pages."""
+    count = len(web.urls)
+    best = set(heapq.nlargest(math.ceil(BEST * count), range(count), key=web.ranks.__getitem__))
+    found = list(itertools.accumulate((page in best for page in visits(web, order)), initial=0))
+    return [
+        found[min(len(found) - 1, step * count // STEPS)] / len(best) for step in range(STEPS + 1)
+    ]
+
+
+class Cooperation(NamedTuple):
+    overlap: float  # repeated downloads for each distinct page
+    coverage: float
+    traffic: float  # URLs sent between machines for each download
+
+
+def cooperate(web: Web, mode: str, crawlers: int) -> Cooperation:
+    """They take turns, each starting at a page of its own part, and download as many pages in all
+    as there are. Parts are by host, or where there are too few hosts, by URL."""
+    hosts, rng = [host_of(url) for url in web.urls], random.Random(0)
+    owner = [
+        stable_hash(each) % crawlers
+        for each in (hosts if len(set(hosts)) >= 2 * crawlers else web.urls)
+    ]
+    queues = [deque[int]() for _ in range(crawlers)]
+    spare = [deque[int]() for _ in range(crawlers)]  # others' pages, for when its own run out
+    seen = [set[int]() for _ in range(crawlers)]
+    if mode == "dynamic":  # the coordinator has the one queue
+        queues, seen = [queues[0]] * crawlers, [seen[0]] * crawlers
+    sent = 0
+
+    def offer(crawler: int, page: int) -> None:
+        nonlocal sent
+        sent += mode == "dynamic"
+        if page not in seen[crawler]:
+            seen[crawler].add(page)
+            if owner[page] == crawler or not mode.startswith("static"):
+                queues[crawler].append(page)
+            elif mode == "static cross-over":
+                spare[crawler].append(page)
+            elif mode == "static exchange":
+                sent += 1
+                offer(owner[page], page)
+
+    for crawler in range(crawlers):
+        own = [page for page in range(len(owner)) if owner[page] == crawler]
+        for page in [seed for seed in web.seeds if owner[seed] == crawler] or rng.sample(
+            own, bool(own)
+        ):
+            offer(crawler, page)
+    downloads: list[int] = []
+    while len(downloads) < len(owner) and (any(queues) or any(spare)):
+        for crawler in range(crawlers):
+            if (queue := queues[crawler] or spare[crawler]) and len(downloads) < len(owner):
+                downloads.append(page := queue.popleft())
+                sent += mode == "dynamic"
+                for link in web.links[page]:
+                    offer(crawler, link)
+    distinct = len(set(downloads))
+    return Cooperation(len(downloads) / distinct - 1, distinct / len(owner), sent / len(downloads))
+
+
+class Replay(Job):
+    """Each line of the input names an ordering or a mode."""
+
+    input_format, output_format, reducers = "n-lines", "records", 0
+
+    def map(self, offset: int, name: str) -> Pairs:
+        web = Web.of(locate(self.task.params["ranking"], self.task.conf))
+        if name in MODES:
+            yield name, cooperate(web, name, self.task.params["crawlers"])._asdict()
+        else:
+            yield name, curve(web, name)

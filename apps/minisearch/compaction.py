@@ -1,0 +1,61 @@
+"""`minisearch compact`: rewrites segments without the versions that are out of date or gone."""
+
+from minihadoop.fs import locate
+from minihadoop.mapreduce import Job
+from minisearch import segments
+from minisearch.crawler import warc
+from minisearch.pipeline import Pipeline
+from minisearch.segments import Retired
+from minisearch.store import CrawlStore
+
+DROPPED = "Versions dropped"
+
+
+class Compact(Job):
+    """Each line of the input names a segment. Pages keep their serials and their offsets."""
+
+    input_format, output_format, reducers = "n-lines", "records", 0
+
+    def map(self, offset: int, name: str) -> None:
+        folder = locate(self.task.params["crawl"], self.task.conf)
+        segment = CrawlStore(folder.parent, folder.name).segment(*map(int, name.split("-")))
+        retired = Retired(locate(uri, self.task.conf) for uri in self.task.params["retired"])
+        if all(map(retired.spares, segment.read())):
+            return
+        moved = segment.moved()
+        with segment.warc.open() as old, self.task.create_file(f"{name}.warc.gz") as new:
+            new.write(warc.info_record())
+            self.task.write(f"{name}.moved", -1, -1)  # so that the file exists if nothing is left
+            for page in segment.read():
+                if not retired.spares(page):
+                    self.task.count(DROPPED)
+                    continue
+                self.task.write(f"{name}.moved", page.warc_offset, new.tell())
+                self.task.write(f"{name}.pages", page.url, page._asdict())
+                old.seek(moved.get(page.warc_offset, page.warc_offset))
+                new.write(warc.read_member(old)[0])
+
+
+def compact(steps: Pipeline) -> int:
+    """Returns the versions that it has dropped. Nothing is deleted until its successor is there."""
+    store, dropped = steps.store, 0
+    retired, before = store.files("retired"), store.segments()
+    if retired:
+        listing = "".join(f"{each.round:05}-{each.partition:05}\n" for each in before)
+        (steps.folder / "segments").write_bytes(listing.encode())
+        steps.params |= {"crawl": str(store.folder), "retired": list(map(str, retired))}
+        per_task = {"mapreduce.input.lineinputformat.linespermap": len(before) // 20 + 1}
+        status = steps.job(Compact, [steps.folder / "segments"], "new", **per_task)
+        dropped = status.counters.get("User", {}).get(DROPPED, 0)
+        last = max((int(each.name) for each in store.folder.glob("compacted/[0-9]*")), default=0)
+        (store.folder / "compacted").mkdir()
+        (steps.folder / "new").rename(store.folder / "compacted" / f"{last + 1:05}")
+    current = set(store.segments())
+    old = (each for each in segments.find(store.folder) if each not in current)
+    for file in [
+        *(file for each in old for file in (each.pages, each.offsets, each.warc)),
+        *retired,
+    ]:
+        if file:
+            file.delete(missing_ok=True)
+    return dropped

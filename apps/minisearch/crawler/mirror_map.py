@@ -1,0 +1,26 @@
+"""Known mirrors, and which URL to fetch in place of another."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Mirror(NamedTuple):
+    a: str  # the shorter prefix, which is the one that is fetched
+    b: str
+    score: float  # the share of the smaller side's pages that the other has too
+
+    def lies_within(self, other: "Mirror") -> bool:
+        folder = self.a.removeprefix(other.a)
+        return bool(folder) and (other.a + folder, other.b + folder) == self[:2]
+
+
+class MirrorMap:
+    def __init__(self, mirrors: Iterable[Mirror]) -> None:
+        self._mirrors = sorted(mirrors, key=lambda each: (-len(each.b), len(each.a), each.a))
+
+    def original(self, url: str) -> str | None:
+        return next((a + url[len(b) :] for a, b, _ in self._mirrors if url.startswith(b)), None)
+
+    def copies(self, url: str) -> list[str]:
+        found = (b + url[len(a) :] for a, b, _ in self._mirrors if url.startswith(a))
+        return [copy for copy in found if self.original(copy) == url]

@@ -1,0 +1,62 @@
+"""A naive Bayes classifier that steers a focused crawl. It sees words, and never a URL."""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from minihadoop import UsageError
+
+MOST_WORDS = 20_000
+_LOOKED_AT = 20_000  # characters of a page
+_WORD = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af]|[^\W\d_\u2e80-\u9fff\uac00-\ud7af]{2,}")
+
+
+class Topic(NamedTuple):
+    """Each word's log-odds of being on the topic: in a page, and in a page's title."""
+
+    in_text: dict[str, float]
+    in_title: dict[str, float]
+
+    @classmethod
+    def learn(cls, on: list[tuple[str, str]], off: list[tuple[str, str]]) -> "Topic":
+        """From examples of title and text."""
+        for examples, option in ((on, "--on-topic"), (off, "--off-topic")):
+            if not any(words_of(f"{title} {text}") for title, text in examples):
+                raise UsageError(
+                    f"{option} gives no page with words; both kinds of example are needed"
+                )
+        texts = ([f"{title} {text}" for title, text in examples] for examples in (on, off))
+        return cls(
+            _log_odds(*texts), _log_odds(*([title for title, _ in each] for each in (on, off)))
+        )
+
+    def relevance(self, title: str, text: str) -> float:
+        """Above 0 if the page is more likely on the topic than off it."""
+        return _mean(self.in_text, f"{title} {text}")
+
+    def promise(self, relevance: float, context: str) -> float:
+        """Of a link with this `context`, on a page of that `relevance`. An anchor tends to read
+        like the title of its target."""
+        return 2 * relevance + _mean(self.in_text, context) + _mean(self.in_title, context)
+
+
+def words_of(text: str) -> set[str]:
+    """Each counts once, so that a repeated word does not drown out the rest. Case is kept, since
+    it tells a name or a keyword from the common word."""
+    return set(_WORD.findall(text[:_LOOKED_AT]))
+
+
+def _log_odds(on: list[str], off: list[str]) -> dict[str, float]:
+    ons, offs = (Counter(word for text in texts for word in words_of(text)) for texts in (on, off))
+    words = [word for word, _ in (ons + offs).most_common(MOST_WORDS)]
+    on_total, off_total = (counts.total() + len(words) for counts in (ons, offs))
+    return {
+        w: math.log((ons[w] + 1) / on_total) - math.log((offs[w] + 1) / off_total) for w in words
+    }
+
+
+def _mean(odds: dict[str, float], text: str) -> float:
+    """For each word, which makes texts of any length comparable."""
+    words = words_of(text)
+    return math.fsum(odds.get(word, 0) for word in words) / (len(words) + 1)

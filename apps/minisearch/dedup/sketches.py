@@ -1,0 +1,108 @@
+"""Shingles, their fingerprints and MinHash, after Broder.
+
+Two texts *resemble* each other by the Jaccard index of their sets of shingles. The least
+fingerprint, under a random permutation, is the same for both with just that probability.
+"""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+
+SHINGLE = 5  # words, where each CJK character counts as one
+HASHES = 128
+LONGEST = 1 << 20  # characters of a text that are looked at
+BASE = 0x9E3779B97F4A7C15
+_MODULUS = 1 << 64
+_AT_ONCE = 2048
+_CJK = ((0x2E80, 0xA000), (0xAC00, 0xD7B0), (0xF900, 0xFB00), (0xFF00, 0xFFF0), (0x20000, 0x32000))
+
+
+def fingerprints(text: str) -> Array:
+    """Of every shingle, sorted and distinct. `text` has single spaces between its words.
+
+    Each is the Rabin-Karp polynomial of the shingle's characters. The window rolls for all of them
+    at once: a prefix sum gives any window's sum, which is then divided by BASE ** its start.
+    """
+    if not (text := text[:LONGEST].lower()[:LONGEST].strip()):
+        return np.empty(0, np.uint64)
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    starts, ends = _words(codes)
+    starts, ends = starts[: max(1, len(starts) - SHINGLE + 1)], ends[min(SHINGLE, len(ends)) - 1 :]
+    powers, inverses = _powers(1 << len(codes).bit_length())
+    sums = np.zeros(len(codes) + 1, np.uint64)
+    np.cumsum(codes * powers[: len(codes)], out=sums[1:])
+    found = np.sort(_mixed((sums[ends] - sums[starts]) * inverses[starts]))
+    distinct: Array = found[np.append(True, found[1:] != found[:-1])]
+    return distinct
+
+
+def minhash(prints: Array) -> Array:
+    """The least value under each of `HASHES` permutations of the 32-bit numbers."""
+    least, short = np.full(HASHES, 0xFFFFFFFF, np.uint32), prints.astype(np.uint32)
+    for start in range(0, len(short), _AT_ONCE):
+        permuted = short[start : start + _AT_ONCE, None] * _FACTORS
+        permuted += _OFFSETS
+        np.minimum(least, permuted.min(axis=0), out=least)
+    return least
+
+
+def signature(least: Array) -> bytes:
+    """A byte of each minimum is enough to compare by, and a quarter as much to shuffle."""
+    return bytes((_mixed(least.astype(np.uint64)) >> 56).astype(np.uint8))
+
+
+def resemblance(one: bytes, others: list[bytes]) -> Array:
+    """Estimated from signatures, allowing for bytes that agree by chance."""
+    table = np.frombuffer(b"".join(others), np.uint8).reshape(-1, HASHES)
+    agreeing: Array = (table == np.frombuffer(one, np.uint8)).mean(axis=1)
+    return (agreeing - 1 / 256) / (1 - 1 / 256)
+
+
+def bands(least: Array, threshold: float) -> list[int]:
+    """Pages that share one of these are candidates. At the threshold, 19 of 20 pairs do."""
+    rows = _rows_per_band(threshold)
+    table = least[: HASHES - HASHES % rows].reshape(-1, rows) * _powers(HASHES)[0][1 : rows + 1]
+    keys = _mixed(table.sum(axis=1) + np.arange(len(table), dtype=np.uint64))
+    return list((keys >> 1).tolist())
+
+
+@functools.cache
+def _rows_per_band(threshold: float) -> int:
+    fits = (rows for rows in range(1, 33) if math.pow(1 - threshold**rows, HASHES // rows) <= 0.05)
+    return max(fits, default=1)
+
+
+def _words(codes: Array) -> tuple[Array, Array]:
+    """Where each starts and ends."""
+    is_space = codes == 32
+    is_break = is_space[:-1] | is_space[1:]
+    if codes.max() >= _CJK[0][0]:
+        is_cjk = np.logical_or.reduce([(low <= codes) & (codes < high) for low, high in _CJK])
+        is_break |= is_cjk[:-1] | is_cjk[1:]
+    starts = np.flatnonzero(np.append(True, is_break) & ~is_space)
+    return starts, np.flatnonzero(np.append(is_break, True) & ~is_space) + 1
+
+
+@functools.cache
+def _powers(count: int) -> tuple[Array, Array]:
+    """Of BASE and of its inverse, from the zeroth on. Overflow does the modulo."""
+    tables = np.ones((2, count), np.uint64)
+    tables[0, 1:], tables[1, 1:] = BASE, pow(BASE, -1, _MODULUS)
+    return np.cumprod(tables[0]), np.cumprod(tables[1])
+
+
+def _mixed(numbers: Array) -> Array:
+    """A polynomial's low bits are weak, so every bit is stirred into every other."""
+    numbers = (numbers ^ numbers >> 32) * np.uint64(0xD6E8FEB86659FD93)
+    numbers = (numbers ^ numbers >> 32) * np.uint64(0xD6E8FEB86659FD93)
+    stirred: Array = numbers ^ numbers >> 32
+    return stirred
+
+
+_FACTORS, _OFFSETS = (
+    _mixed(np.arange(1, 2 * HASHES + 1, dtype=np.uint64)).astype(np.uint32).reshape(2, -1) | 1
+)

@@ -1,0 +1,64 @@
+"""A ranking's folder, `ranking/ROUND-SERIAL`, and what is in it.
+
+graph/graph_N     the link graph in GraphLite's format
+graph/part-r-*    records of (from id, to id)
+ranks/part-r-*    records of (serial, row), each file in order of serial
+groups/part-r-*   records of (representative's id, URL) for groups of two or more, its own first
+options.json      what it was made with
+"""
+
+import heapq
+import itertools
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from minihadoop.fs import Path
+from minihadoop.mapreduce import read_records
+
+EXACT = 1e-8
+REAL_TIME = 0.005
+
+
+class RankOptions(NamedTuple):
+    resemblance: float = 0.8
+    tolerance: float = EXACT
+    trusted: list[str] = []  # none: every page is
+
+    @classmethod
+    def of(cls, ranking: Path | None) -> "RankOptions | None":
+        """None for a ranking from before there were any."""
+        with suppress(FileNotFoundError):
+            if ranking:
+                return cls(**json.loads((ranking / "options.json").read_bytes()))
+        return None
+
+
+class Ranked(NamedTuple):
+    serial: tuple[int, int, int]
+    id: int
+    url: str
+    title: str
+    vertex: int  # its number in the graph files
+    rank: float | None
+    duplicate_of: int | None
+    depth: int | None
+
+
+def read_ranks(ranking: Path) -> Iterator[Ranked]:
+    parts = map(read_records, ranking.glob("ranks/part-*"))
+    for serial, row in heapq.merge(*parts, key=lambda record: record[0]):
+        yield Ranked(serial, *(row.get(name) for name in Ranked._fields[1:]))
+
+
+def top_pages(ranking: Path, count: int) -> list[Ranked]:
+    ranked = (page for page in read_ranks(ranking) if page.rank is not None)
+    return heapq.nsmallest(count, ranked, key=lambda page: (-(page.rank or 0), page.url))
+
+
+def read_groups(ranking: Path) -> Iterator[Iterator[str]]:
+    """The URLs of each group of duplicates, the representative's first."""
+    rows = (row for part in ranking.glob("groups/part-*") for row in read_records(part))
+    for _, group in itertools.groupby(rows, lambda row: row[0]):
+        yield (url for _, url in group)
