@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import shutil
 import socket
@@ -23,7 +24,8 @@ NAMES = (f"crawl{number}" for number in itertools.count())
 
 
 def crawl(*arguments, **options):
-    """Pages, and seconds."""
+    """Pages, and seconds. The DFS syncs, so it would pay for what a peer has left unwritten."""
+    os.sync()
     log = []
     seconds = timed(
         lambda: log.append(run("minisearch", "crawl", next(NAMES), *arguments, **options))

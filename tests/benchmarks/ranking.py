@@ -18,7 +18,9 @@ from minisearch.segments import Page
 from minisearch.store import CrawlStore
 from tests.benchmarks import rmat
 from tests.benchmarks.measuring import medians, report, timed
-from tests.support import clusters, manuals
+from tests.support import clusters, manuals, outside
+from tests.support.commands import ROOT, run
+from tests.support.web import serving
 
 
 def bench_sketch(folder):
@@ -132,3 +134,17 @@ def bench_copies(folder):
     report(
         "a million identical pages / a tenth", whole / tenth, at_most=12, details=f"{whole:.0f} s"
     )
+
+
+def bench_orderings(folder):
+    """No target. It draws the picture for the docs."""
+    with (
+        clusters.running_cluster(folder / "home"),
+        serving(outside.manual("postgresql-doc-15")) as site,
+    ):
+        run("minisearch", "crawl", "postgresql", f"{site.url}/index.html")
+        print(
+            run(
+                "minisearch", "simulate", "postgresql", "--output", ROOT / "docs/orderings.svg"
+            ).stdout
+        )

@@ -136,6 +136,14 @@ def test_changes_are_stored_the_gone_retired_and_old_versions_compacted(name, tm
     ]
 
 
+def test_a_full_crawl_still_revisits_its_pages(name):
+    with serving({f"/{n}": page(n, f"/{n + 1}") for n in range(9)}) as site:
+        run("minisearch", "crawl", name, f"{site.url}/0", "--max-pages", 3)
+        site.pages["/1"] = page("new", "/8")
+        run("minisearch", "recrawl", name, "--max-pages", 3)
+    assert titles(name) == ["0", "2", "new"]
+
+
 def test_a_continuous_run_keeps_its_ranks_near_exact_for_few_messages(name):
     rng, size = random.Random(1), 400
     links = {n: [(n + 1) % size, *rng.sample(range(size), 6)] for n in range(size)}

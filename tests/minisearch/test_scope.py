@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import networkx
 import pytest
 
-from minisearch.crawler import traps
+from minisearch.crawler import farms, traps
 from tests.support.commands import refusal, run
 from tests.support.crawls import exported, status, titles, why
 from tests.support.web import Reply, page, redirect, robots, serving
@@ -123,7 +123,7 @@ def test_a_farm_of_hosts_gets_only_so_many(name):
         options = "--domain", "farm.test", "--resolve", "test=127.0.0.1"
         run("minisearch", "crawl", name, site.url, *options)
     held = status(name)["held back", "a likely trap: its domain has very many hosts"]
-    assert held == 15_000 - 64 * traps.MAX_HOSTS_PER_SHARD
+    assert held == 15_000 - 64 * farms.MAX_HOSTS_PER_SHARD
 
 
 def test_sitemaps_as_sites_really_serve_them(name, tmp_path):

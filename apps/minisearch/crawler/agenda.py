@@ -51,13 +51,17 @@ class Agenda:
         settings = self._settings
         if not self.due:
             return ""
-        if settings.max_pages is not None and self.stored >= settings.max_pages:
+        if self.is_full and not settings.revisit:
             return f"Stopping at --max-pages {settings.max_pages}"
         if max(now, self.next_at) >= self._end:
             return f"Stopping at --max-time {settings.max_time:g}"
         if (pause := self.next_at - now) > max(settings.max_wait, settings.delay or 0):
             return f"Stopping, as no host may be asked for {pause:.0f} s; --max-wait waits longer"
         return None
+
+    @property
+    def is_full(self) -> bool:
+        return self.stored >= (self._settings.max_pages or math.inf)
 
     @property
     def next_at(self) -> float:
@@ -76,7 +80,7 @@ class Agenda:
     def quotas(self, placement: list[int], partitions: int, now: float) -> list[int] | None:
         """The pages that are left, shared out. Whoever can start first gets the odd ones."""
         most, size = self._settings.max_pages, round_size(self._settings.order, self.stored)
-        if most is None and size is None:
+        if self.is_full or (most is None and size is None):
             return None
         room = min(each for each in (most and most - self.stored, size) if each is not None)
         shards, quotas = sorted(self.shards(now), key=self.due.__getitem__), [0] * partitions

@@ -144,11 +144,20 @@ class Crawl:
         placement = place_shards(nodes, agenda.shards(now := time.time()))
         files = {shard: list(map(str, each)) for shard, each in self._states.items()}
         return RoundPlan(
-            number, self._settings, placement, files, agenda.shards(now),
-            agenda.quotas(placement, len(nodes), now), agenda.seconds(now), is_first,
-            str(self._store.folder), str(self._notes(number).folder), agenda.quiet_since,
-            [] if self._settings.keep_mirrors else self._store.mirrors(),
-        )  # fmt: skip
+            number=number,
+            settings=self._settings,
+            partition_of_shard=placement,
+            state_files=files,
+            due=agenda.shards(now),
+            quotas=agenda.quotas(placement, len(nodes), now),
+            seconds=agenda.seconds(now),
+            is_first=is_first,
+            crawl_folder=str(self._store.folder),
+            notes=str(self._notes(number).folder),
+            quiet_since=agenda.quiet_since,
+            mirrors=[] if self._settings.keep_mirrors else self._store.mirrors(),
+            is_full=agenda.is_full,
+        )
 
     def _notes(self, number: int) -> Notes:
         return Notes(self._store.folder / f"_round-{number:05}")

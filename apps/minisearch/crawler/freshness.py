@@ -47,7 +47,7 @@ class History(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "History":
-        return cls(*json.loads(text or "[]"))
+        return cls(*json.loads(text)) if text else cls()
 
     def text(self) -> str:
         return json.dumps(self)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Task
-from minisearch.crawler import traps
+from minisearch.crawler.farms import Farms
 from minisearch.crawler.mirror_map import MirrorMap
 from minisearch.crawler.outcomes import ERRORS, LEAD_ON, NO_DEPTH, Entry, Known, Outcome
 from minisearch.crawler.plan import COUNTERS, PASSED_ON, QUEUED, Report, RoundPlan, digest_of
@@ -29,7 +29,6 @@ _MOST_NAMED = 100  # hosts in a report
 _MOST_PRIORITIES = 1000
 _NO_PAGE = (*ERRORS, Outcome.DISALLOWED)
 TOO_DEEP = "it is deeper than --depth"
-FARM = "a likely trap: its domain has very many hosts"
 
 
 class Frontier:
@@ -52,8 +51,7 @@ class Frontier:
         self._queues: dict[str, HostQueue] = {}
         self._recent: dict[str, int] = {}  # depths; most links on a page were on the one before
         self._recent_priorities: dict[str, float] = {}
-        self._farms: dict[tuple[int, str], int] = {}  # how many hosts each has in a shard
-        self._admitted: set[str] = set()
+        self._farms = Farms(self.scope, self.state_of)
         self._changed_in_flight: dict[str, Known] = {}
         self._turn = itertools.count(plan.number << 32)
         self._outcomes: Counter[str] = Counter()
@@ -108,7 +106,7 @@ class Frontier:
         state = self._state(shard)
         if (known := state.get(url)) is None:
             new = Known(url, key, Outcome.WAITING, *entry, turn=next(self._turn))
-            if held := TOO_DEEP if self._is_too_deep(entry.depth) else self._farm_refusal(key):
+            if held := TOO_DEEP if self._is_too_deep(entry.depth) else self._farms.refusal(key):
                 new = new._replace(outcome=Outcome.HELD, detail=held)
             state.add(new)
             self._note_waiting(new)
@@ -187,9 +185,11 @@ class Frontier:
         """It was admitted by an earlier command, whose limits may have been wider."""
         if self._is_too_deep(known.depth):
             return TOO_DEEP
+        if self._plan.is_full and not known.history:
+            return "the crawl has reached --max-pages"
         if self._plan.settings.depth is not None and known.source.endswith("/robots.txt"):
             return "no path of links leads to it, and --depth is given"
-        return self.scope.refusal(known.url, known.depth) or self._farm_refusal(known.key)
+        return self.scope.refusal(known.url, known.depth) or self._farms.refusal(known.key)
 
     def original_of(self, known: Known) -> str | None:
         """What to fetch instead, if it is on a mirror. Seeds and pages that we have are exempt."""
@@ -255,20 +255,6 @@ class Frontier:
 
     def _is_too_deep(self, depth: int) -> bool:
         return self._plan.settings.depth is not None and depth > self._plan.settings.depth
-
-    def _farm_refusal(self, key: str) -> str | None:
-        """Admits a new host, unless its domain has had its share of them."""
-        if key in self._admitted:
-            return None
-        if (farm := self.scope.farm_of(key)) and (state := self.state_of(key)).host(key) is None:
-            if (place := (shard_of(key), farm)) not in self._farms:
-                self._farms[place] = state.hosts_within(farm)
-            if self._farms[place] >= traps.MAX_HOSTS_PER_SHARD:
-                return FARM
-            self._farms[place] += 1
-            state.put_host(key, {})
-        self._admitted.add(key)
-        return None
 
     def _nearer(self, shard: int, most: int) -> list[Known]:
         depth = self._plan.settings.depth

@@ -47,6 +47,7 @@ class RoundPlan(NamedTuple):
     notes: str  # the folder of `notes.Notes`
     quiet_since: float  # a request that nobody recorded may have been made until then
     mirrors: list[Mirror]
+    is_full: bool  # so that only pages that we have may be visited
 
 
 class Report(NamedTuple):

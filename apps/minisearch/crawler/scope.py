@@ -40,15 +40,6 @@ class Scope:
             return traps.suspicion(url, depth if self.rules.deepest is None else 0)
         return None
 
-    def farm_of(self, key: str) -> str | None:
-        """The domain whose owner could make up hosts like this one without end."""
-        if not self.rules.guarded or key.removeprefix("www.") in self._hosts:
-            return None
-        named = (
-            domain for domain in self.rules.domains if "." in domain and is_within(key, domain)
-        )
-        return next(named, None) or traps.likely_owner(key)
-
     def _covers(self, host: str) -> bool:
         return host.removeprefix("www.") in self._hosts or any(
             domain == "*" or is_within(host, domain) for domain in self.rules.domains

@@ -9,7 +9,6 @@ MAX_SEGMENTS = 40
 MAX_SEGMENT_REPEATS = 3
 MAX_PARAMETERS = 30
 MAX_PARAMETER_REPEATS = 8
-MAX_HOSTS_PER_SHARD = 150  # of one domain, which makes about 10,000 in the whole crawl
 
 _CALENDAR = re.compile(
     r"[/?&](?:cal|calendar|kalender|calendrier)\b"
@@ -17,7 +16,6 @@ _CALENDAR = re.compile(
     r"|[/=][0-9]{4}[/-][0-9]{1,2}(?:[/-][0-9]{1,2})?/?(?:$|[&?])",
     re.I,
 )
-_SHARED_SUFFIXES = {"ac", "co", "com", "edu", "gov", "net", "org"}
 
 
 def suspicion(url: str, depth: int) -> str | None:
@@ -36,13 +34,6 @@ def suspicion(url: str, depth: int) -> str | None:
         if len(names) > MAX_PARAMETERS or _most_repeats(names) > MAX_PARAMETER_REPEATS:
             return "a likely trap: its query keeps growing"
     return None
-
-
-def likely_owner(host: str) -> str:
-    """The domain that somebody has registered, guessed without the list of public suffixes."""
-    labels = host.split(".")
-    is_shared = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _SHARED_SUFFIXES
-    return ".".join(labels[-3:] if is_shared else labels[-2:])
 
 
 def _most_repeats(items: list[str]) -> int:

@@ -35,7 +35,7 @@ _ONLY_IN_HEADERS = {"utf-16": "utf-16-le", "utf-16le": "utf-16-le", "utf-16be": 
 def to_utf8(body: bytes, declared: str | None) -> tuple[bytes, str]:
     """The page as valid UTF-8, and the encoding in which its links' queries are to be sent."""
     codec = _find(body, declared)
-    if codec != "utf-8" or not body.isascii():
+    if codec != "utf-8" or not _is_utf8(body):
         body = body.decode(codec, _AS_A_BROWSER).encode(errors="replace")
     return body.replace(b"\0", b""), "utf-8" if codec.startswith("utf") else codec
 
@@ -50,11 +50,17 @@ def _find(body: bytes, declared: str | None) -> str:
     for match in _META.finditer(body, 0, _SCANNED):
         if match[1] and (known := _CODECS.get(match[1].decode().lower())):
             return known
+    if _is_utf8(body, may_be_cut=True):
+        return "utf-8"
+    return "gb18030" if _looks_chinese(body) else "windows-1252"
+
+
+def _is_utf8(body: bytes, *, may_be_cut: bool = False) -> bool:
     try:
-        codecs.utf_8_decode(body, "strict", False)  # a last character may be cut in half
+        codecs.utf_8_decode(body, "strict", not may_be_cut)
     except UnicodeDecodeError:
-        return "gb18030" if _looks_chinese(body) else "windows-1252"
-    return "utf-8"
+        return False
+    return True
 
 
 def _looks_chinese(body: bytes) -> bool:

@@ -92,7 +92,7 @@ def _targets(tree: Tree) -> Iterator[str]:
             yield from _literals(element.text or "")
         elif source := element.get("src"):
             yield source
-    has_handlers = b"onclick" in tree.html or b"onClick" in tree.html
+    has_handlers = b"lick=" in tree.html  # onclick or onClick
     for element in tree.root.iter() if has_handlers else ():
         yield from _literals(element.get("onclick") or "")
 

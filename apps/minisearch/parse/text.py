@@ -19,7 +19,7 @@ _BLOCK_TAGS = (
 )  # fmt: skip
 _MARKED_MAIN = etree.XPath("descendant::*[@role='main' or @itemprop='articleBody'][1]")
 _MOST_PARTS = 100
-_MARKS = (b'role="main"', b"role='main'", b"role=main", b"articleBody")  # quicker to rule out
+_MARKS = (b" role=", b"articleBody")  # quicker to rule out
 # A walk in Python would take three times as long, and as long as all else that a page costs.
 _AS_TEXT = etree.XSLT(
     etree.XML(f"""
