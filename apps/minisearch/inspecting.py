@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from minihadoop.fs import Path
 from minisearch.commands.crawl_options import scope_of
 from minisearch.crawler import state_files
-from minisearch.crawler.freshness import History
+from minisearch.crawler.freshness import History, is_live
 from minisearch.crawler.outcomes import Entry, Known, Outcome
 from minisearch.crawler.scope import Scope
 from minisearch.crawler.state import ShardState
@@ -104,7 +104,7 @@ def _lines(files: Iterable[Path]) -> Iterator[str]:
 
 
 def _sentence(known: Known) -> str:
-    if known.outcome == Outcome.STORED:
+    if known.outcome == Outcome.STORED or is_live(known.history):
         return f"stored, with the id {page_id(known.url)}"
     forms: dict[str, str] = {str(outcome): text for outcome, text in _SENTENCES.items()}
     return forms.get(known.outcome, f"{known.outcome}: {{}}").format(known.detail)

@@ -118,12 +118,8 @@ class CrawlStore:
     def mirrors(self) -> list[Mirror]:
         return [Mirror(*each) for each in self._read("mirrors.json") or ()]
 
-    def note_mirrors(self, found: list[Mirror]) -> None:
-        """Those found earlier stay, since a mirror that is no longer fetched falls behind."""
-        if found:
-            known = {each[:2]: each for each in self.mirrors() + found}.values()
-            widest = [it for it in known if not any(it.lies_within(other) for other in known)]
-            self._write("mirrors.json", sorted(widest))
+    def save_mirrors(self, mirrors: list[Mirror]) -> None:
+        self._write("mirrors.json", mirrors)
 
     def topic(self) -> Topic:
         return Topic(*self._read("topic.json"))

@@ -94,6 +94,20 @@ def test_orderings_by_the_graph_go_for_what_many_link_to(name, order):
     assert titles(name)[-1] == "hub"
 
 
+def test_a_long_way_round_does_not_make_an_archive_a_trap(name):
+    pages = {f"/{n}": page(n, f"/{n + 1}") for n in range(60)} | {
+        "/60": page("archive", "/2020/01/")
+    }
+    pages |= {
+        "/": page("home", "/0", "/about"),
+        "/about": page("about", "/60"),
+        "/2020/01/": page("old"),
+    }
+    with serving(pages) as site:
+        run("minisearch", "crawl", name, site.url, "--order", "depth-first", "--fetchers", 1)
+    assert len(exported(name)) == len(pages)
+
+
 def test_replays_visit_each_page_once_and_cooperation_has_its_price():
     graph = networkx.scale_free_graph(600, seed=1).reverse()
     graph.add_edges_from((n, (n + 1) % 600) for n in range(600))

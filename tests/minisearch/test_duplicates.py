@@ -133,6 +133,25 @@ def test_later_commands_fetch_from_one_mirror_and_lose_no_page(name):
     assert status(name)["stored", ""] == 2 * 63 - 1
 
 
+def test_a_mirror_within_its_original_is_withdrawn_when_it_goes_its_own_way(name):
+    def site(prefix, seed, *more):
+        return {f"{prefix}/{n}": article(prose(seed + n), *more) for n in range(8)}
+
+    pages = site("", 0, "/broken") | site("/print", 0)
+    with serving(pages | {"/": article("", *pages)}) as web:
+        run("minisearch", "run", name, web.url)
+        assert f"{web.url}/print/" in run("minisearch", "mirrors", name).stdout
+        web.pages |= site("/print", 100, "/print/own") | {
+            "/print/own": page("own"),
+            "/own": page("x"),
+        }
+        run("minisearch", "recrawl", name)
+        assert "/print/print/broken" not in web.paths() and "/print/own" not in web.paths()
+        assert run("minisearch", "mirrors", name).stdout == ""
+        run("minisearch", "crawl", name)
+    assert web.paths()[-1] == "/print/own"
+
+
 def test_a_long_crawl_finds_its_mirrors_by_itself(name):
     tree = {
         f"/{n}": article(prose(n), *(f"/{2 * n + k}" for k in (0, 1) if n < 128))

@@ -34,6 +34,14 @@ def test_a_clock_is_no_change(before, after, is_change):
     assert (fingerprint("", before, []) != fingerprint("", after, [])) == is_change
 
 
+def test_an_id_in_a_link_is_no_clock():
+    prints = [
+        fingerprint("", "", [f"http://h.test/{link}"])
+        for link in ("1700000001", "1700000002", "?t=1700000001", "?t=1700000002")
+    ]
+    assert prints[0] != prints[1] and prints[2] == prints[3]
+
+
 def test_a_page_is_visited_about_as_often_as_it_changes():
     def visits(period):
         rng, now, history = random.Random(1), 1e9, History().visited(1e9, changed=True)
@@ -136,11 +144,33 @@ def test_changes_are_stored_the_gone_retired_and_old_versions_compacted(name, tm
     ]
 
 
+def test_a_recrawl_gets_over_a_maintenance_page_and_finds_mended_links(name):
+    pages = {"/": page("home", "/a", "/late"), "/a": page("a")}
+    with serving(dict(pages)) as site:
+        run("minisearch", "crawl", name, site.url)
+        site.pages |= dict.fromkeys(pages, redirect("/maintenance"))
+        run("minisearch", "recrawl", name, status=1)
+        site.pages |= pages | {"/late": page("late"), "/maintenance": redirect("/")}
+        run("minisearch", "recrawl", name, "--all")
+    assert sorted(titles(name)) == ["a", "home", "late"]
+
+
+def test_revisits_do_not_starve_a_continuous_crawl(name):
+    views = itertools.count()
+    pages = {
+        f"/{n}": lambda n=n: page(f"{n}, seen {next(views)} times", f"/{n + 1}") for n in range(100)
+    }
+    with serving(pages) as site:
+        run("minisearch", "crawl", name, f"{site.url}/0", "--max-pages", 6)
+        run("minisearch", "run", name, "--continuous", "--every", 1, "--delay", 0.25, "--cycles", 4)
+    assert len(exported(name)) > 6
+
+
 def test_a_full_crawl_still_revisits_its_pages(name):
     with serving({f"/{n}": page(n, f"/{n + 1}") for n in range(9)}) as site:
         run("minisearch", "crawl", name, f"{site.url}/0", "--max-pages", 3)
         site.pages["/1"] = page("new", "/8")
-        run("minisearch", "recrawl", name, "--max-pages", 3)
+        run("minisearch", "recrawl", name, "--max-pages", 3, "--max-pages-per-host", 3)
     assert titles(name) == ["0", "2", "new"]
 
 
@@ -159,7 +189,7 @@ def test_a_continuous_run_keeps_its_ranks_near_exact_for_few_messages(name):
         )
 
     with serving({f"/{n}": lambda n=n: changing(n) for n in range(size + 9)}) as site:
-        options = "--continuous", "--cycles", 3, "--every", 1, "--max-time", 60
+        options = "--continuous", "--cycles", 3, "--every", 5
         log = run("minisearch", "run", name, f"{site.url}/0", *options).stderr
     cold, *updates = map(int, re.findall(r"(\d+) messages", log))
     assert len(updates) == 2 and max(updates) < cold / 10

@@ -173,7 +173,7 @@ def _unless_empty(kind: Any) -> Any:
 
 
 def _order(text: str) -> str:
-    return SHORT_NAMES.get(text, text)
+    return SHORT_NAMES.get(text, text or BREADTH_FIRST)
 
 
 def _host(text: str) -> str:

@@ -5,6 +5,7 @@ import math
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -25,6 +26,7 @@ _MOST_PROBLEMS_SHOWN = 10
 
 def crawl(options: Namespace) -> int:
     """And unless the command is `crawl` or `recrawl`, rank."""
+    started = time.monotonic()
     seeds, given = read_seeds(getattr(options, "seeds", [])), crawl_options.given(options)
     is_continuous = getattr(options, "continuous", False)
     ranks = options.command in ("run", "demo")
@@ -32,24 +34,53 @@ def crawl(options: Namespace) -> int:
     with opened(options.name) as (runner, store):
         before = store.manifest() if store.exists() or not seeds else Manifest([])
         settings = _prepare(runner, store, options, before, seeds, given)
-        if is_continuous:
-            settings = settings._replace(revisit="due", max_time=settings.max_time or options.every)
         # A mistyped seed of an earlier command is not this one's failure.
         earlier = set(before.seeds) - set(seeds) if seeds else set()
         quiet_since = time.time() if options.on_topic else 0  # the examples have just been fetched
-        for cycle in itertools.count(1):
-            started, result = time.monotonic(), Crawl(runner, store, settings, quiet_since).run()
-            problems = _sum_up(store, result, earlier)
-            if not result.stored:
-                nothing = f"the seeds lead to no page; see `minisearch status {store.name}`"
-                return _complain(problems or [nothing])
-            if ranks:
-                _rank(runner, store, options, trusted)
-            if not is_continuous or cycle >= (options.cycles or math.inf):
-                break
-            sys.stdout.flush()
-            time.sleep(max(0, started + options.every - time.monotonic()))
+        result = Crawl(
+            runner, store, _one_cycle(settings, options) if is_continuous else settings, quiet_since
+        ).run()
+        problems = _sum_up(store, result, earlier)
+        if not result.stored:
+            nothing = f"the seeds lead to no page; see `minisearch status {store.name}`"
+            return _complain(problems or [nothing])
+        if ranks:
+            _rank(runner, store, options, trusted)
+        for _ in (
+            _cycles(runner, store, settings, options, result, started) if is_continuous else ()
+        ):
+            _rank(runner, store, options, trusted)
     return _complain(problems)
+
+
+def _one_cycle(settings: Settings, options: Namespace, left: float | None = None) -> Settings:
+    seconds = min(options.every, left or settings.max_time or math.inf)
+    return settings._replace(revisit="due", max_time=seconds, is_quiet=True)
+
+
+def _cycles(
+    runner: Runner,
+    store: CrawlStore,
+    settings: Settings,
+    options: Namespace,
+    last: Agenda,
+    started: float,
+) -> Iterator[None]:
+    """The later ones. Where there is too much to do, new pages get as many cycles as revisits."""
+    end, owed = started + (settings.max_time or math.inf), 0
+    for cycle in itertools.count(2):
+        begin = max(time.monotonic(), started + options.every)
+        if cycle > (options.cycles or math.inf) or begin >= end:
+            return
+        sys.stdout.flush()
+        time.sleep(max(0, begin - time.monotonic()))
+        started, before, chosen = begin, last.stored, _one_cycle(settings, options, end - begin)
+        owed = owed if last.is_unfinished else 0
+        last = Crawl(runner, store, chosen._replace(revisit="begun") if owed else chosen).run()
+        owed += -1 if owed and last.stored > before else 1
+        _complain(_sum_up(store, last, set()))
+        if last.stored:
+            yield
 
 
 def rank(options: Namespace) -> None:

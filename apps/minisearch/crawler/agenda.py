@@ -16,6 +16,7 @@ class Agenda:
         self.due: dict[int, float] = dict.fromkeys(shards, 0)
         self.queued: dict[int, int] = {}
         self.quiet_since = 0.0
+        self.is_unfinished = False  # a limit has stopped it
         self.judged = self.on_topic = 0
         self._best: dict[int, list[float]] = {}
         self.seed_problems: dict[str, str] = {}

@@ -80,7 +80,8 @@ class Crawl:
                 raise KeyboardInterrupt
             inputs, is_first = [Input(file) for file in store.passed_on(number)], False
             number += 1
-        if reason:
+        agenda.is_unfinished = bool(reason)
+        if reason and not settings.is_quiet:
             print(reason, file=sys.stderr)
         for key, pause in agenda.paused(time.time()).items():
             agenda.host_problems[key] = f"it may not be asked for another {pause:.0f} s"
@@ -119,7 +120,7 @@ class Crawl:
         agenda.learn(reports := read_reports(output.glob("report-r-*")))
         self._tidy(number)
         outcomes = sum((Counter(report.outcomes) for report in reports), Counter[str]())
-        if outcomes and agenda.stored:
+        if outcomes and agenda.stored and not self._settings.is_quiet:
             summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
             left, took = sum(agenda.queued.values()), time.monotonic() - started
             print(f"Round {number}: {summary} in {took:.1f} s; {left} queued", file=sys.stderr)
@@ -127,10 +128,7 @@ class Crawl:
     def _look_for_mirrors(self, steps: Pipeline, pages: int) -> None:
         from minisearch.dedup.driver import Deduplication
 
-        found = set(Deduplication(steps).find_mirrors(pages))
-        known = {mirror[:2] for mirror in self._store.mirrors()}
-        self._store.note_mirrors(list(found))
-        for mirror in sorted(mirror for mirror in found if mirror[:2] not in known):
+        for mirror in Deduplication(steps).find_mirrors(pages):
             print(f"{mirror.b} mirrors {mirror.a}, and is left out from now on", file=sys.stderr)
 
     def _first_due(self, number: int) -> dict[int, float]:

@@ -70,5 +70,6 @@ def _only(urls: list[str], settings: Settings) -> Settings:
         settings.rules,
         delay=settings.delay,
         depth=0,
+        is_quiet=True,
         order=BREADTH_FIRST,
     )

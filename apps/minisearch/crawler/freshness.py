@@ -29,12 +29,18 @@ _CLOCKS = re.compile(
 
 def fingerprint(title: str, content: str, links: list[str]) -> str:
     """The same for two versions that differ only in clocks, tokens or markup."""
-    text = _CLOCKS.sub("", "\n".join([title, content, *sorted(links)]).lower())
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    pairs = sorted(link.partition("?")[::2] for link in links)  # a number in a path is an id
+    text = _CLOCKS.sub("", "\n".join([title, content, *(query for _, query in pairs)]).lower())
+    return hashlib.sha256(repr((text, [path for path, _ in pairs])).encode()).hexdigest()[:16]
+
+
+def is_live(history: str) -> bool:
+    """Whether we hold a current version of the page that has this history."""
+    return bool(history) and not History.of(history).is_gone
 
 
 class History(NamedTuple):
-    """Of a page that has been stored."""
+    """Of a URL that has been stored, or visited by a recrawl."""
 
     first: float = 0
     last: float = 0
@@ -43,7 +49,7 @@ class History(NamedTuple):
     visits: int = 0  # after the first
     changes: int = 0
     fingerprint: str = ""  # worked out when first needed, as most pages are never visited again
-    is_gone: bool = False
+    is_gone: bool = False  # or was never a page
 
     @classmethod
     def of(cls, text: str) -> "History":

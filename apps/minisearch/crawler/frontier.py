@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Task
 from minisearch.crawler.farms import Farms
+from minisearch.crawler.freshness import is_live
 from minisearch.crawler.mirror_map import MirrorMap
 from minisearch.crawler.outcomes import ERRORS, LEAD_ON, NO_DEPTH, Entry, Known, Outcome
 from minisearch.crawler.plan import COUNTERS, PASSED_ON, QUEUED, Report, RoundPlan, digest_of
@@ -37,7 +38,7 @@ class Frontier:
         self.scope = Scope(plan.settings.scope)
         self.turns = Turns(
             plan.settings.fetch.fetchers,
-            plan.settings.max_pages_per_host,
+            math.inf if plan.settings.revisit else plan.settings.max_pages_per_host,
             strict=bool(plan.settings.topic),
         )
         self.mirrors = MirrorMap(plan.mirrors)
@@ -181,11 +182,14 @@ class Frontier:
             known = self.state_of(known.key).get(known.source) or known
         self.seed_problems[known.url] = problem
 
-    def why_held(self, known: Known) -> str | None:
+    def why_held(self, known: Known, queue: HostQueue) -> str | None:
         """It was admitted by an earlier command, whose limits may have been wider."""
         if self._is_too_deep(known.depth):
             return TOO_DEEP
-        if self._plan.is_full and not known.history:
+        is_host_full = queue.host.stored + queue.in_flight >= self._plan.settings.max_pages_per_host
+        if is_host_full and not is_live(known.history):  # in a recrawl; else it gets no turn
+            return "its host has reached --max-pages-per-host"
+        if self._plan.is_full and not is_live(known.history):
             return "the crawl has reached --max-pages"
         if self._plan.settings.depth is not None and known.source.endswith("/robots.txt"):
             return "no path of links leads to it, and --depth is given"
@@ -196,7 +200,7 @@ class Frontier:
         original = self.mirrors.original(known.url)
         if (
             not original
-            or known.history
+            or is_live(known.history)
             or not known.depth
             or (known.hops and known.source == original)
         ):
@@ -204,10 +208,10 @@ class Frontier:
         return None if self.scope.refusal(original, known.depth) else original
 
     def nearer_than_followed(self) -> Iterator[Known]:
-        """Stored in earlier rounds. It matters only while there is a limit on depth."""
-        while self._plan.settings.depth is not None and (
-            batch := [each for number in list(self._shards) for each in self._nearer(number, 1000)]
-        ):
+        """Those of earlier rounds whose links are to be followed again."""
+        while batch := [
+            each for number in list(self._shards) for each in self._nearer(number, 1000)
+        ]:
             for known in sorted(batch, key=lambda known: known.depth):
                 known = self.state_of(known.key).get(known.url) or known
                 self.state_of(known.key).put(known._replace(followed_at=known.depth))
@@ -257,8 +261,7 @@ class Frontier:
         return self._plan.settings.depth is not None and depth > self._plan.settings.depth
 
     def _nearer(self, shard: int, most: int) -> list[Known]:
-        depth = self._plan.settings.depth
-        return [] if depth is None else self._state(shard).nearer_than_followed(depth, most)
+        return self._state(shard).nearer_than_followed(self._plan.settings.depth, most)
 
     def _state(self, shard: int) -> ShardState:
         if shard not in self._shards:
@@ -273,9 +276,8 @@ class Frontier:
     def _reopen(self, state: ShardState) -> None:
         settings = self._plan.settings
         state.reopen(settings.depth)
-        if settings.keep_mirrors:
-            state.reopen_mirrored()
-        if settings.revisit:
+        state.reopen_mirrored(self.mirrors.original)
+        if settings.revisit in ("due", "all"):
             state.reopen_due(time.time() if settings.revisit == "due" else math.inf)
 
     def _find(self, url: str) -> Known | None:

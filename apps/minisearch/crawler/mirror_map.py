@@ -22,5 +22,7 @@ class MirrorMap:
         return next((a + url[len(b) :] for a, b, _ in self._mirrors if url.startswith(b)), None)
 
     def copies(self, url: str) -> list[str]:
+        if self.original(url):  # it is a copy itself, of a mirror that lies within its original
+            return []
         found = (b + url[len(a) :] for a, b, _ in self._mirrors if url.startswith(a))
         return [copy for copy in found if self.original(copy) == url]

@@ -31,7 +31,8 @@ class Settings(NamedTuple):
     keep_mirrors: bool = True
     order: str = BREADTH_FIRST
     topic: Topic | None = None
-    revisit: str = ""  # the stored pages that are `due`, or `all`
+    is_quiet: bool = False  # about its rounds, and why it stops
+    revisit: str = ""  # the stored pages that are `due`, `all`, or those already `begun`
 
 
 class RoundPlan(NamedTuple):

@@ -125,7 +125,7 @@ class Session:
         frontier, host = self._frontier, queue.host
         known = frontier.first(queue)
         origin, verdict = origin_of(known.url), None
-        if held := frontier.why_held(known):
+        if held := frontier.why_held(known, queue):
             verdict = Outcome.HELD, held
         elif original := frontier.original_of(known):
             frontier.take(queue, known)

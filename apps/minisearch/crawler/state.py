@@ -6,12 +6,13 @@ URLs a look-up. It never has the last word, so a false positive costs time and l
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from minisearch.crawler.bloom import BloomFilter
-from minisearch.crawler.freshness import History
+from minisearch.crawler.freshness import History, is_live
 from minisearch.crawler.outcomes import LEAD_ON, Known, Outcome
+from minisearch.crawler.traps import MAX_CALENDAR_DEPTH
 
 _FIRST_CAPACITY = 4096
 _WAITING = f"outcome = '{Outcome.WAITING}'"  # spelled out, or SQLite would not use the index
@@ -80,10 +81,12 @@ class ShardState:
         query = f"SELECT key, count(*), max(priority) FROM urls WHERE {_WAITING} GROUP BY key"
         return self._db.execute(query).fetchall()
 
-    def nearer_than_followed(self, depth: int, most: int) -> list[Known]:
-        """Those to which a shorter path has turned up since their links were followed."""
-        condition = "depth < followed_at AND depth <= ? ORDER BY depth LIMIT ?"
-        return list(self._select(condition, depth, most))
+    def nearer_than_followed(self, depth: int | None, most: int) -> list[Known]:
+        """Those to which a shorter path has turned up since their links were followed. With no
+        limit on `depth`, it matters only where a guard may have taken those links for too deep."""
+        matters = "followed_at >= ?" if depth is None else "depth <= ?"
+        condition = f"depth < followed_at AND {matters} ORDER BY depth LIMIT ?"
+        return list(self._select(condition, MAX_CALENDAR_DEPTH if depth is None else depth, most))
 
     def reopen(self, depth: int | None) -> None:
         """A new command may have other limits, and whatever was wrong may have been mended."""
@@ -102,19 +105,26 @@ class ShardState:
             (self.round,),
         )
 
-    def reopen_mirrored(self) -> None:
-        change = f"UPDATE urls SET {_WAITING}, detail = '', round = ? WHERE outcome = ?"
-        self._db.execute(change, (self.round, Outcome.MIRRORED.value))
+    def reopen_mirrored(self, original: Callable[[str], str | None]) -> None:
+        """Those that no longer have an `original`."""
+        self._db.create_function("original", 1, original)
+        self._db.execute(
+            f"UPDATE urls SET {_WAITING}, detail = '', round = ? "
+            f"WHERE outcome = '{Outcome.MIRRORED}' AND original(url) IS NULL",
+            (self.round,),
+        )
 
     def reopen_due(self, by: float) -> None:
-        """For a recrawl. Format 1 kept no history, so a stored page gets an empty one."""
+        """For a recrawl: pages, and whatever may turn into one or lead to one. What has no history
+        gets an empty one, which includes the pages that format 1 has stored."""
         self._db.create_function("due", 1, lambda text: History.of(text).due)
+        empty = f"iif(outcome = '{Outcome.STORED}', '[]', ?)"
         self._db.execute(
             f"UPDATE urls SET {_WAITING}, tries = 0, detail = '', round = ?, "
-            f"history = iif(history = '' AND outcome = '{Outcome.STORED}', '[]', history) WHERE "
-            f"outcome IN ('{Outcome.STORED}', '{Outcome.GONE}', '{Outcome.SITEMAP}') "
-            "AND due(history) <= ?",
-            (self.round, by),
+            f"history = iif(history = '', {empty}, history) "
+            f"WHERE outcome NOT IN ('{Outcome.WAITING}', '{Outcome.HELD}', '{Outcome.MIRRORED}') "
+            f"AND (outcome != '{Outcome.NOT_HTML}' OR history != '') AND due(history) <= ?",
+            (self.round, History(is_gone=True).text(), by),
         )
 
     def best_priorities(self, most: int) -> list[float]:
@@ -123,9 +133,11 @@ class ShardState:
 
     def tally(self) -> list[tuple[str, str, int]]:
         """Outcome, reason and count."""
+        self._db.create_function("is_live", 1, is_live)
+        outcome = f"iif({_WAITING} AND is_live(history), '{Outcome.STORED}', outcome)"
         reason = f"iif({_LEADS_ON} OR {_WAITING}, '', detail)"
         return self._db.execute(
-            f"SELECT outcome, {reason}, count(*) FROM urls GROUP BY 1, 2"
+            f"SELECT {outcome}, {reason}, count(*) FROM urls GROUP BY 1, 2"
         ).fetchall()
 
     def _select(self, condition: str, *values: object) -> Iterator[Known]:

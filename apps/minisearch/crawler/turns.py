@@ -20,7 +20,7 @@ class HostQueue:
 
 
 class Turns:
-    def __init__(self, fetchers: int, pages_per_host: int, *, strict: bool = False) -> None:
+    def __init__(self, fetchers: int, pages_per_host: float, *, strict: bool = False) -> None:
         """If `strict`, priority alone decides between the hosts that may be asked."""
         self._strict = strict
         self.active: set[HostQueue] = set()  # those with anything waiting or in flight

@@ -21,7 +21,10 @@ class Versions:
 
     def found(self, known: Known, response: Response, capture: Capture) -> bool:
         """Stores the page if it is new or has really changed, and says whether it did."""
-        history, is_live = History.of(known.history).with_validators(response), _is_live(known)
+        history, is_live = (
+            History.of(known.history).with_validators(response),
+            freshness.is_live(known.history),
+        )
         if is_live:
             earlier = history.fingerprint or _fingerprint(self._archive.read_again(known))
             history = history._replace(fingerprint=_fingerprint(capture.document))
@@ -44,7 +47,7 @@ class Versions:
 
     def settle(self, known: Known, outcome: Outcome, detail: str = "") -> None:
         """For every outcome that stores nothing. Trouble never costs a page that we have."""
-        if not _is_live(known):
+        if not freshness.is_live(known.history):
             if known.history:
                 history = History.of(known.history).visited(time.time(), changed=False)
                 known = known._replace(history=history.text())
@@ -61,10 +64,6 @@ class Versions:
     def _unchanged(self, known: Known, history: History) -> None:
         known = known._replace(history=history.visited(time.time(), changed=False).text())
         self._frontier.settle(known, Outcome.STORED, counted_as=UNCHANGED, followed=False)
-
-
-def _is_live(known: Known) -> bool:
-    return bool(known.history) and not History.of(known.history).is_gone
 
 
 def _fingerprint(page: Document | None) -> str:

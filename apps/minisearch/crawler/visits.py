@@ -1,7 +1,7 @@
 """What follows from a response: which outcome the URL gets, and which URLs it leads to."""
 
 from minisearch.crawler.archive import Archive
-from minisearch.crawler.freshness import History
+from minisearch.crawler.freshness import History, is_live
 from minisearch.crawler.frontier import Frontier
 from minisearch.crawler.ordering import BREADTH_FIRST, NEED_THE_GRAPH, Ordering
 from minisearch.crawler.outcomes import Entry, Known, Outcome
@@ -54,7 +54,7 @@ class Visits:
         elif status == 304 and History.of(known.history).conditions():
             self._versions.not_modified(known, response)
         elif status not in (200, 203):
-            is_gone = known.history and status in (404, 410)
+            is_gone = (known.place or is_live(known.history)) and status in (404, 410)
             self.settle(
                 known, Outcome.GONE if is_gone else Outcome.HTTP_ERROR, f"it answers HTTP {status}"
             )
@@ -68,8 +68,8 @@ class Visits:
             self.settle(known, Outcome.NOINDEX)
             self.follow(known, found.document)
         elif self._versions.found(known, response, found):
-            host.stored += not known.history
-            self.follow(known, found.document, is_news=not known.history)
+            host.stored += not known.place
+            self.follow(known, found.document, is_news=not is_live(known.history))
 
     def follow(self, known: Known, page: Document, *, is_news: bool = False) -> None:
         entry, links = Entry.at(known.depth + 1, known.url), page.links

@@ -20,7 +20,8 @@ class Deduplication:
         steps.params["resemblance"] = resemblance
 
     def find_mirrors(self, pages: int = 0) -> list[Mirror]:
-        """Comes first. If told how many `pages` there are, it looks at a sample."""
+        """Comes first. Brings the crawl's list up to date, and returns the new ones. If told how
+        many `pages` there are, it looks at a sample."""
         steps = self._steps
         steps.params["one_in"] = math.ceil(pages / _SAMPLE) or 1
         steps.job(jobs.Sketch, steps.pages(), "sketched")
@@ -29,12 +30,17 @@ class Deduplication:
             self._has_pairs = jobs.PAIRS in steps.job(jobs.PairUp, bands, "pairs").counters.get(
                 "User", {}
             )
-        if not (hints := steps.files("{copies,pairs}/hints-*")):
-            return []
-        steps.job(mirrors.CountHints, hints, "hinted")
-        hinted = read_records(steps.folder / "hinted")
-        best = heapq.nlargest(mirrors.MOST_CANDIDATES, hinted, key=lambda pair: pair[::-1])
-        return self._confirmed([prefixes for prefixes, _ in best]) if best else []
+        known, best = steps.store.mirrors(), []
+        if hints := steps.files("{copies,pairs}/hints-*"):
+            steps.job(mirrors.CountHints, hints, "hinted")
+            hinted = read_records(steps.folder / "hinted")
+            best = heapq.nlargest(mirrors.MOST_CANDIDATES, hinted, key=lambda pair: pair[::-1])
+        candidates = list(dict.fromkeys([*(pair for pair, _ in best), *(it[:2] for it in known)]))
+        outlines = steps.files("copies/outlines-*")
+        if candidates and outlines:
+            steps.store.save_mirrors(self._tested(candidates, outlines, known))
+        before = {mirror[:2] for mirror in known}
+        return [mirror for mirror in steps.store.mirrors() if mirror[:2] not in before]
 
     def elect(self) -> list[Input]:
         """Pages by their head's id, and lines of `HEAD: REPRESENTATIVE` where those differ."""
@@ -46,15 +52,21 @@ class Deduplication:
             steps.graph(Elect, "similar", "elected")
         return [*steps.files("copies/part-*"), *steps.files("elected/out_*", "elected", "lines")]
 
-    def _confirmed(self, candidates: list[tuple[str, str]]) -> list[Mirror]:
+    def _tested(
+        self, candidates: list[tuple[str, str]], outlines: list[Input], known: list[Mirror]
+    ) -> list[Mirror]:
+        """A mirror that is no longer fetched falls behind, so it stays unless its pages differ."""
         steps, totals = self._steps, [mirrors.Evidence()] * len(candidates)
         steps.params["candidates"] = candidates
-        steps.job(mirrors.CompareSides, steps.files("copies/outlines-*"), "compared")
+        steps.job(mirrors.CompareSides, outlines, "compared")
         for number, evidence in read_records(steps.folder / "compared"):
             totals[number] = totals[number].plus(mirrors.Evidence(*evidence))
-        found = {}
+        found = {mirror[:2]: mirror for mirror in known}
         for number, (prefixes, evidence) in enumerate(zip(candidates, totals, strict=True)):
-            if mirror := evidence.verdict(*prefixes):
+            if evidence.agreeing < mirrors.LEAST_AGREEMENT * evidence.in_both:
+                found.pop(prefixes, None)
+            elif mirror := evidence.verdict(*prefixes):
                 found[mirror[:2]] = mirror
                 self._twins += steps.files(f"compared/twins-{number}-r-*")
-        return sorted(found.values())
+        every = found.values()
+        return sorted(it for it in every if not any(it.lies_within(other) for other in every))

@@ -78,7 +78,7 @@ class _Ranking:
     def _write_graph(self) -> list[Input]:
         """Returns the records of (URL, vertex)."""
         steps, copies = self._steps, Deduplication(self._steps, self._options.resemblance)
-        steps.store.note_mirrors(copies.find_mirrors())
+        copies.find_mirrors()
         steps.job(jobs.JoinElected, copies.elect(), "represented")
         grouped = steps.job(jobs.NumberGroups, steps.files("represented/part-*"), "groups")
         if not (sizes := grouped.counters.get(jobs.VERTICES)):
@@ -122,7 +122,13 @@ class _Ranking:
                 steps.job(updates.StartingValues, inputs, "values"), updates.TELEPORTS
             )
         ):
-            raise MinihadoopError(f"none of the trusted pages is stored in {steps.store.name}")
+            raise MinihadoopError(
+                f"none of the trusted pages is stored; run `minisearch rank {steps.store.name}`"
+            )
+        if teleports < len(self._options.trusted):
+            print(
+                f"warning: only {teleports} trusted pages are stored and distinct", file=sys.stderr
+            )
         steps.job(updates.WriteStart, steps.files("values/part-*"), "start")
         return corrections, teleports
 
