@@ -73,7 +73,7 @@ def check_search(lab, folder):
             lines = lab.run("minisearch", "export", "site", "pages", env=env).stdout.splitlines()
             ranks.append({page["url"]: page["rank"] for page in map(json.loads, lines)})
     assert len(ranks[0]) == 12 and ranks[0] == pytest.approx(ranks[1], abs=1e-12)
-    assert "minigraph: PageScores" in lab.run("minihadoop", "job", "-list", "all").stdout
+    assert "minigraph: PushResiduals" in lab.run("minihadoop", "job", "-list", "all").stdout
 
 
 @pytest.mark.parametrize("home", ["private", "shared"])

@@ -118,13 +118,13 @@ def test_stderr_carries_counters_and_malformed_ones_only_warn(stream):
 
 
 def test_any_stderr_line_counts_as_progress(stream):
-    script("m", "#!/bin/sh\nfor i in $(seq 15); do echo working >&2; sleep 0.2; done; echo done\n")
+    script("m", "#!/bin/sh\nfor i in $(seq 35); do echo working >&2; sleep 0.2; done; echo done\n")
     quick = (
         "-D dfs.heartbeat.interval=100ms "
-        "-D mapreduce.task.timeout=2s -D mapreduce.map.maxattempts=1"
+        "-D mapreduce.task.timeout=5s -D mapreduce.map.maxattempts=1"  # starting up counts too
     )
     assert stream(b"x", f"--runner local {quick} -mapper m") == ["done\t"]
-    assert "no progress for 2 s" in stream(
+    assert "no progress for 5 s" in stream(
         None, f"--runner local {quick} -mapper 'sleep 60' -output o2", 1
     )
 

@@ -15,7 +15,7 @@ from minisearch.crawler.outcomes import Known, Outcome
 from minisearch.fetch.response import Response
 from tests.support.commands import run
 from tests.support.crawls import exported, status, titles, why
-from tests.support.web import page, serving
+from tests.support.web import page, redirect, serving
 
 
 def test_the_filter_never_forgets_and_seldom_imagines():
@@ -58,6 +58,7 @@ def test_a_crawl_in_format_1_opens_and_goes_on(cluster):
     assert status("old") == {("stored", ""): 4, ("redirected", ""): 1, ("waiting", ""): 5}
     assert "redirected to http://127.0.77.1:18077/6" in why("old", "http://127.0.77.1:18077/3")
     tree = {f"/{n}": page(n, f"/{2 * n}", f"/{2 * n + 1}") for n in range(1, 16)}
+    tree["/3"] = redirect("/6")
     rules = {"/robots.txt": page("")._replace(body=b"User-agent: *\nDisallow: /5")}
     with serving(tree | rules, "127.0.77.1", 18077) as site:
         run("minisearch", "run", "old", "--depth", 3)
