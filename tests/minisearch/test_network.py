@@ -11,7 +11,8 @@ import aiohttp
 import pytest
 import trustme
 
-from minihadoop import MinihadoopError
+from minihadoop import CommandParser, MinihadoopError
+from minisearch.commands import crawl_options
 from minisearch.fetch import cookies
 from minisearch.fetch.addresses import Resolver, is_private
 from minisearch.fetch.errors import FetchError, HostTrouble, OwnTrouble
@@ -200,3 +201,15 @@ def test_running_out_of_descriptors_is_not_the_hosts_fault(monkeypatch):
         fetch(f"http://127.0.0.1:{ours.getsockname()[1]}/", trusted=None)
     with pytest.raises(MinihadoopError, match="use fewer"):
         Fetcher(FetchOptions(fetchers=1 << 40))
+
+
+def test_the_environments_proxy_is_not_for_loopback_or_names_that_we_resolve(monkeypatch):
+    monkeypatch.setenv("http_proxy", "proxy.test:3128")
+    monkeypatch.setenv("no_proxy", ".intranet.test")
+    crawl_options.add_to(parser := CommandParser())
+    options = parser.parse_args(["--resolve", "near.test=127.0.0.1"])
+    seeds = [
+        f"http://{host}/" for host in ("far.test", "near.test", "a.intranet.test", "127.0.0.2")
+    ]
+    chosen = crawl_options.settings_of(options, seeds, crawl_options.given(options)).fetch
+    assert list(map(chosen.proxy_for, seeds)) == ["http://proxy.test:3128/", None, None, None]

@@ -134,6 +134,8 @@ def settings_of(options: argparse.Namespace, seeds: list[str], kept: dict[str, A
     )  # fmt: skip
     budgets = {name: getattr(options, name) for name in (*_BUDGETS, "keep_mirrors")}
     order = kept.get("order", BREADTH_FIRST)
+    if not options.proxy:  # a proxy of the environment's would ignore --resolve
+        fetch = fetch._replace(direct=[*fetch.direct, *fetch.addresses])
     return Settings(scope, fetch, kept.get("rules") or {}, order=order, **budgets)
 
 

@@ -37,19 +37,17 @@ def crawl(options: Namespace) -> int:
         # A mistyped seed of an earlier command is not this one's failure.
         earlier = set(before.seeds) - set(seeds) if seeds else set()
         quiet_since = time.time() if options.on_topic else 0  # the examples have just been fetched
-        result = Crawl(
-            runner, store, _one_cycle(settings, options) if is_continuous else settings, quiet_since
-        ).run()
+        first = _one_cycle(settings, options) if is_continuous else settings
+        result = Crawl(runner, store, first, quiet_since).run()
         problems = _sum_up(store, result, earlier)
         if not result.stored:
             nothing = f"the seeds lead to no page; see `minisearch status {store.name}`"
             return _complain(problems or [nothing])
         if ranks:
             _rank(runner, store, options, trusted)
-        for _ in (
-            _cycles(runner, store, settings, options, result, started) if is_continuous else ()
-        ):
-            _rank(runner, store, options, trusted)
+        if is_continuous:
+            for _ in _cycles(runner, store, settings, options, result, started):
+                _rank(runner, store, options, trusted)
     return _complain(problems)
 
 
