@@ -162,8 +162,9 @@ def test_revisits_do_not_starve_a_continuous_crawl(name):
     }
     with serving(pages) as site:
         run("minisearch", "crawl", name, f"{site.url}/0", "--max-pages", 6)
-        run("minisearch", "run", name, "--continuous", "--every", 1, "--delay", 0.25, "--cycles", 4)
-    assert len(exported(name)) > 6
+        run("minisearch", "run", name, "--continuous", "--every", 1, "--delay", 0.25, "--cycles", 6)
+    pages = exported(name)
+    assert len(pages) > 6 and all(each["rank"] for each in pages)
 
 
 def test_a_full_crawl_still_revisits_its_pages(name):
@@ -174,7 +175,7 @@ def test_a_full_crawl_still_revisits_its_pages(name):
     assert titles(name) == ["0", "2", "new"]
 
 
-def test_a_continuous_run_keeps_its_ranks_near_exact_for_few_messages(name):
+def test_updates_keep_the_ranks_near_exact_for_few_messages(name):
     rng, size = random.Random(1), 400
     links = {n: [(n + 1) % size, *rng.sample(range(size), 6)] for n in range(size)}
 
@@ -189,8 +190,10 @@ def test_a_continuous_run_keeps_its_ranks_near_exact_for_few_messages(name):
         )
 
     with serving({f"/{n}": lambda n=n: changing(n) for n in range(size + 9)}) as site:
-        options = "--continuous", "--cycles", 3, "--every", 5
-        log = run("minisearch", "run", name, f"{site.url}/0", *options).stderr
+        log = run("minisearch", "run", name, f"{site.url}/0", "--tolerance", 0.005).stderr
+        for _ in range(2):
+            run("minisearch", "recrawl", name, "--all")
+            log += run("minisearch", "rank", name, "--tolerance", 0.005).stderr
     cold, *updates = map(int, re.findall(r"(\d+) messages", log))
     assert len(updates) == 2 and max(updates) < cold / 10
     assert len(pages := exported(name)) == size + 2
