@@ -121,6 +121,7 @@ async def _read(stream: aiohttp.StreamReader, enough: int) -> tuple[bytes, bool]
 def _tls(certificates: str, legacy: bool) -> ssl.SSLContext:
     """Certificates are verified even for a legacy host."""
     context = ssl.create_default_context()
+    context.minimum_version = ssl.TLSVersion.TLSv1_2  # Debian's Python sets none
     if certificates:
         context.load_verify_locations(cadata=certificates)
     if legacy:
