@@ -11,10 +11,13 @@ from minisearch.pagerank.results import EXACT, REAL_TIME, RankOptions
 from minisearch.store import ROOT
 
 COMMANDS = {
-    "run": ("crawling.crawl", "crawl, rank, and print the top pages"),
+    "run": ("crawling.crawl", "crawl, rank, print the top pages, and index"),
     "crawl": ("crawling.crawl", "start a crawl, or go on with one"),
     "recrawl": ("crawling.crawl", "visit the pages that are due again, and follow new links"),
     "rank": ("crawling.rank", "rank a crawl, and print the top pages"),
+    "index": ("searching.index", "add what is new in a crawl to its index"),
+    "search": ("searching.search", "search a crawl"),
+    "serve": ("searching.serve", "serve a search page, and a browser for the crawl"),
     "status": ("looking.status", "count a crawl's URLs by outcome and reason"),
     "why": ("looking.why", "tell what has happened to one URL"),
     "export": ("looking.export", "write out pages, links, or files for other tools"),
@@ -31,9 +34,10 @@ COMMANDS = {
 def _parsers() -> tuple[CommandParser, dict[str, CommandParser]]:
     parser = CommandParser(
         prog="minisearch",
-        description="Crawl a site and rank its pages. It uses the running cluster, or starts one\n"
+        description="Crawl, rank and search a site. It uses the running cluster, or starts one\n"
         f"for the length of the command. Crawls stay in the DFS, under {ROOT}.",
         epilog="examples:\n  minisearch run docs https://example.org/ --max-pages 200\n"
+        "  minisearch search docs 'backup -windows'\n  minisearch serve docs\n"
         "  minisearch export docs pages --format csv > pages.csv",
     )
     parser.add_version()
@@ -50,9 +54,10 @@ def _parsers() -> tuple[CommandParser, dict[str, CommandParser]]:
         crawl_options.add_to(of[name])
     for name in ("run", "rank", "demo"):
         _add_rank_options(of[name])
-    for name in ("status", "duplicates", "mirrors", "analyze", "simulate"):
+    for name in ("status", "duplicates", "mirrors", "analyze", "simulate", "search"):
         of[name].add_argument("--json", action="store_true", help="print JSON lines")
     _add_own_options(of)
+    _add_search_options(of)
     return parser, of
 
 
@@ -92,6 +97,22 @@ def _add_own_options(of: dict[str, CommandParser]) -> None:
     option("file", metavar="FILE")
     option("agent", metavar="AGENT")
     option("urls", metavar="URL", nargs="+")
+
+
+def _add_search_options(of: dict[str, CommandParser]) -> None:
+    for name in ("run", "demo"):
+        of[name].add_argument("--no-index", action="store_true", help="stop after ranking")
+    of["index"].add_argument("--rebuild", action="store_true", help="read every page again")
+    option = of["search"].add_argument
+    about = """words, "a phrase", -excluded and site:HOST; quote it all as one argument"""
+    option("query", metavar="QUERY", nargs="*", help=about)
+    option("--queries", metavar="FILE", help="one on each line; prints a JSON line for each")
+    option("--top", type=CommandParser.at_least(1), default=10, metavar="N", help="default: 10")
+    option("--why", action="store_true", help="show what each score is made of")
+    option("--full", action="store_true", help="read the second tier even if it cannot matter")
+    option = of["serve"].add_argument
+    option("--port", type=CommandParser.at_least(0), default=0, help="default: any that is free")
+    option("--bind", default="127.0.0.1", metavar="ADDRESS", help="default: %(default)s")
 
 
 def _between(low: float, high: float) -> Callable[[str], float]:

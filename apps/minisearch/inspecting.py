@@ -4,7 +4,7 @@ import sqlite3
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from minihadoop.fs import Path
@@ -75,6 +75,12 @@ class Inspector:
                 url, key, DROPPED if refusal else Outcome.WAITING, *entry, detail=refusal or ""
             )
         return [_sentence(known), *_details(known, host)]
+
+    def urls_that_are(self, outcomes: Collection[Outcome]) -> Iterator[str]:
+        for shard in self._states:
+            with self._opened(shard) as state:
+                for outcome in outcomes:
+                    yield from state.urls_that_are(outcome)
 
     def refusal(self, url: str) -> str | None:
         return self._scope.refusal(url, 1)

@@ -1,5 +1,6 @@
 """What each subcommand does. Everything slow is imported by the one that needs it."""
 
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,8 @@ from minisearch.store import ROOT, CrawlStore
 
 
 @contextmanager
-def opened(name: str) -> Iterator[tuple[Runner, CrawlStore]]:
+def opened(options: Namespace, *, runs_jobs: bool = True) -> Iterator[tuple[Runner, CrawlStore]]:
+    name = options.name
     CrawlStore(locate(ROOT), name)  # a bad name is refused before any cluster starts
     with Cluster().running() as conf, Runner("cluster", conf) as runner:
         yield runner, CrawlStore(runner.locate(ROOT), name)

@@ -25,13 +25,13 @@ _MOST_PROBLEMS_SHOWN = 10
 
 
 def crawl(options: Namespace) -> int:
-    """And unless the command is `crawl` or `recrawl`, rank."""
+    """And unless the command is `crawl` or `recrawl`, rank and index."""
     started = time.monotonic()
     seeds, given = read_seeds(getattr(options, "seeds", [])), crawl_options.given(options)
     is_continuous = getattr(options, "continuous", False)
     ranks = options.command in ("run", "demo")
     trusted = read_seeds(options.trusted or []) if ranks else []
-    with opened(options.name) as (runner, store):
+    with opened(options) as (runner, store):
         before = store.manifest() if store.exists() or not seeds else Manifest([])
         settings = _prepare(runner, store, options, before, seeds, given)
         # A mistyped seed of an earlier command is not this one's failure.
@@ -83,7 +83,7 @@ def _cycles(
 
 def rank(options: Namespace) -> None:
     trusted = read_seeds(options.trusted or [])
-    with opened(options.name) as (runner, store):
+    with opened(options) as (runner, store):
         _rank(runner, store, options, trusted)
 
 
@@ -158,3 +158,8 @@ def _rank(runner: Runner, store: CrawlStore, options: Namespace, trusted: list[s
     width = min(70, max((len(page.url) for page in pages), default=0))
     for place, page in enumerate(pages, start=1):
         print(f"{place:>3}  {page.rank:.6f}  {page.url:<{width}}  {printable(page.title)[:70]}")
+    if options.command != "rank" and not options.no_index:
+        from minisearch.index.driver import index
+
+        sys.stdout.flush()
+        index(runner, store)

@@ -17,7 +17,7 @@ TO_FILES = ("warc", "graphlite", "sqlite")
 def status(options: Namespace) -> None:
     from minisearch.inspecting import Inspector
 
-    with opened(options.name) as (_, store):
+    with opened(options, runs_jobs=False) as (_, store):
         counts, rounds = Inspector(store).tally(), len(store.rounds())
     if not options.json:
         print(f"{store.name} knows {counts.total()} URLs after {rounds} round{'s' * (rounds != 1)}")
@@ -35,7 +35,7 @@ def why(options: Namespace) -> int:
         url = as_url(options.url)
     except BadUrl as error:
         raise UsageError(f"{options.url!r:.100} is not a URL: {error}") from None
-    with opened(options.name) as (_, store):
+    with opened(options, runs_jobs=False) as (_, store):
         inspector, plain = Inspector(store), without_session(url)
         story = inspector.story(url) or (plain != url and inspector.story(plain))
     if not story:
@@ -51,7 +51,7 @@ def export(options: Namespace) -> None:
     if (to_files := options.what in TO_FILES) != bool(options.destination):
         rule = "needs DEST" if to_files else "prints its rows, and takes no DEST"
         raise UsageError(f"export {options.what} {rule}")
-    with opened(options.name) as (runner, store):
+    with opened(options) as (runner, store):
         store.seeds()
         if not to_files:
             (formats.print_pages if options.what == "pages" else formats.print_links)(
@@ -78,6 +78,6 @@ def compact(options: Namespace) -> None:
     from minisearch import compaction
     from minisearch.pipeline import Pipeline
 
-    with opened(options.name) as (runner, store), Pipeline(runner, store) as steps:
+    with opened(options) as (runner, store), Pipeline(runner, store) as steps:
         store.manifest()
         print(f"Old versions of pages dropped: {compaction.compact(steps)}")

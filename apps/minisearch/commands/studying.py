@@ -14,7 +14,7 @@ from minisearch.pipeline import Pipeline
 
 
 def duplicates(options: Namespace) -> None:
-    with opened(options.name) as (runner, store):
+    with opened(options) as (runner, store):
         for representative, *others in read_groups(rank(runner, store)):
             if options.json:
                 print(json.dumps({"representative": representative, "duplicates": others}))
@@ -23,7 +23,7 @@ def duplicates(options: Namespace) -> None:
 
 
 def mirrors(options: Namespace) -> None:
-    with opened(options.name) as (runner, store):
+    with opened(options) as (runner, store):
         rank(runner, store)
         for mirror in store.mirrors():
             text = f"{mirror.score:.2f}  {mirror.a}  {mirror.b}"
@@ -31,7 +31,7 @@ def mirrors(options: Namespace) -> None:
 
 
 def analyze(options: Namespace) -> None:
-    with opened(options.name) as (runner, store), Pipeline(runner, store) as steps:
+    with opened(options) as (runner, store), Pipeline(runner, store) as steps:
         found = structure.analyse(steps, rank(runner, store))
     if options.json:
         print(json.dumps(found._asdict()))
@@ -51,7 +51,7 @@ def analyze(options: Namespace) -> None:
 
 
 def simulate(options: Namespace) -> None:
-    with opened(options.name) as (runner, store), Pipeline(runner, store) as steps:
+    with opened(options) as (runner, store), Pipeline(runner, store) as steps:
         steps.params |= {"ranking": str(rank(runner, store)), "crawlers": options.crawlers}
         (listing := steps.folder / "replays").write_bytes("\n".join(ORDERS + replay.MODES).encode())
         steps.job(replay.Replay, [listing], "replayed")

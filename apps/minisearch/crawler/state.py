@@ -76,6 +76,9 @@ class ShardState:
         order = "ORDER BY priority DESC, turn LIMIT 1"
         return next(self._select(f"{_WAITING} AND key = ? {order}", key), None)
 
+    def urls_that_are(self, outcome: Outcome) -> Iterator[str]:
+        return (known.url for known in self._select("outcome = ?", outcome.value))
+
     def waiting(self) -> list[tuple[str, int, float]]:
         """Each host that has URLs waiting, how many, and their best priority."""
         query = f"SELECT key, count(*), max(priority) FROM urls WHERE {_WAITING} GROUP BY key"

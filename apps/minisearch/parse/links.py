@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from minisearch.parse.tree import Tree
 from minisearch.resolving import BadUrl, resolve
@@ -12,7 +13,7 @@ from minisearch.urls import Base
 MAX_LINKS = 20_000
 
 _CONTEXT = 200
-_INLINE = {"b", "code", "em", "i", "small", "span", "strong"}
+INLINE = {"b", "code", "em", "i", "small", "span", "strong"}
 _RELATIONS = {"next", "prev", "previous", "up", "home", "index", "contents", "canonical", "sitemap"}
 _REFRESH = re.compile(
     r"\s*[0-9.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
@@ -48,19 +49,25 @@ def contexts_of(tree: Tree, base: Base) -> dict[str, str]:
     contexts: dict[str, str] = {}
     for anchor in tree.by_tag["a"][:MAX_LINKS]:
         if link := base.link(anchor.get("href", "").partition("#")[0]):
-            box = anchor
-            while box.tail is None and box.getnext() is None and box.getparent().tag in _INLINE:
-                box = box.getparent()
+            box = outermost_inline(anchor)
             pieces = [
                 *itertools.islice(anchor.itertext(), 10),
                 anchor.get("title", ""),
                 box.tail or "",
             ]
-            if (beside := box.getnext()) is not None and beside.tag in _INLINE:
+            if (beside := box.getnext()) is not None and beside.tag in INLINE:
                 pieces.append(beside.text or "")
             words = (word for word in " ".join(pieces)[:_CONTEXT].split() if "://" not in word)
             contexts[link] = f"{contexts.get(link, '')} {' '.join(words)}"[: 2 * _CONTEXT]
     return contexts
+
+
+def outermost_inline(anchor: Any) -> Any:
+    """The anchor, or the emphasis that it ends."""
+    box = anchor
+    while box.tail is None and box.getnext() is None and box.getparent().tag in INLINE:
+        box = box.getparent()
+    return box
 
 
 def refresh_target(content: str) -> Iterator[str]:

@@ -1,0 +1,75 @@
+"""`index`, `search` and `serve`."""
+
+import json
+import sys
+import textwrap
+from argparse import Namespace
+
+from minihadoop import UsageError
+from minisearch.commands import opened, printable
+from minisearch.search.query import BadQuery
+from minisearch.search.searcher import Answer, Result, Searcher, as_json, generation_of
+from minisearch.text_files import read_text
+
+_LARGEST_FILE = 64 << 20
+
+
+def index(options: Namespace) -> None:
+    from minisearch.index import driver
+
+    with opened(options) as (runner, store):
+        before = store.folder.glob("index/[0-9]*")
+        if driver.index(runner, store, rebuild=options.rebuild) in before:
+            print(f"The index of {store.name} is up to date", file=sys.stderr)
+
+
+def search(options: Namespace) -> None:
+    if bool(options.query) == bool(options.queries):
+        raise UsageError("give a QUERY, or else --queries FILE")
+    lines = read_text(options.queries, _LARGEST_FILE).split("\n") if options.queries else []
+    with opened(options, runs_jobs=False) as (_, store):
+        searcher = Searcher(generation_of(store))
+        if int(searcher.index.manifest.ranking[:5]) < store.last_change():
+            hint = f"run `minisearch index {store.name}`"
+            print(f"warning: the crawl has changed since it was indexed; {hint}", file=sys.stderr)
+
+        def ask(query: str) -> Answer:
+            return searcher.search(query, options.top, full=options.full, why=options.why)
+
+        for query in filter(None, map(str.strip, lines)):
+            try:
+                answer = ask(query)
+                fields = {"results": [_row(each) for each in answer.results], "tiers": answer.tiers}
+            except BadQuery as error:
+                fields = {"results": [], "error": str(error)}
+            print(json.dumps({"query": query} | fields))
+        if options.query:
+            _show(ask(" ".join(options.query)), as_lines=options.json)
+
+
+def serve(options: Namespace) -> None:
+    from minisearch.web.server import serve
+
+    with opened(options) as (runner, store):
+        serve(runner, store, options.bind, options.port)
+
+
+def _row(result: Result) -> dict[str, object]:
+    names = ("url", "title", "score", "snippet", *["why"] * bool(result.why))
+    return {name: as_json(result)[name] for name in names}
+
+
+def _show(answer: Answer, *, as_lines: bool) -> None:
+    for note in answer.notes + ["nothing matches"] * (not answer.results):
+        print(f"note: {printable(note)}", file=sys.stderr)
+    for place, result in enumerate(answer.results, start=1):
+        if as_lines:
+            print(json.dumps(_row(result)))
+            continue
+        remarks = ["not fetched"] * (not result.fetched)
+        remarks += [f"duplicates: {result.duplicates}"] * bool(result.duplicates)
+        print(f"{place:>3}  {result.score:.2f}  {printable(result.title)[:100]}")
+        lines = [result.url + "".join(f"  ({each})" for each in remarks)]
+        lines += textwrap.wrap(printable(result.snippet), 90)
+        lines += [f"+{points:.2f}  {what}: {detail}" for what, points, detail in result.why]
+        print(textwrap.indent("\n".join(lines), 5 * " "), end="\n\n")

@@ -1,0 +1,79 @@
+"""Which document each URL stands for. Every task holds it, at 32 bytes a URL."""
+
+import itertools
+
+import numpy as np
+
+from minihadoop.fs import Path
+from minihadoop.mapreduce import read_records
+from minisearch.crawler.outcomes import Outcome
+from minisearch.index.layout import pack_array, unpack_array, version_of
+from minisearch.index.postings import Array
+from minisearch.inspecting import Inspector
+from minisearch.pagerank.driver import MAX_HOPS
+from minisearch.pagerank.results import read_ranks
+from minisearch.store import CrawlStore
+from minisearch.urls import page_id
+
+NOTHING = -1
+_ROW = np.dtype([("id", "<i8"), ("document", "<i8"), ("version", "<i8"), ("rank", "<f8")])
+_NEVER_SHOWN = (Outcome.NOINDEX, Outcome.SITEMAP, Outcome.GONE, Outcome.HTTP_ERROR)
+
+
+def write_directory(store: CrawlStore, ranking: Path, file: Path) -> tuple[int, int]:
+    """Returns the number of pages, and the last round that has stored one of them."""
+    rows = (
+        (page.id, page.duplicate_of or page.id, version_of(page.serial), page.rank or 0)
+        for page in read_ranks(ranking)
+    )
+    pages = np.fromiter(rows, _ROW)
+    Directory(pages).with_aliases(_aliases(store)).write(file)
+    return len(pages), int(pages["version"].max()) >> 40
+
+
+def _aliases(store: CrawlStore) -> dict[int, str]:
+    """URLs that lead to another, or with an empty one, that no search may find."""
+    pairs = itertools.chain.from_iterable(map(read_records, store.files("redirects")))
+    aliases = {page_id(url): target for url, target in pairs}
+    return aliases | {page_id(url): "" for url in Inspector(store).urls_that_are(_NEVER_SHOWN)}
+
+
+class Directory:
+    def __init__(self, rows: Array) -> None:
+        self._rows = rows[np.argsort(rows["id"], kind="stable")]
+        self._ids = np.ascontiguousarray(self._rows["id"])
+
+    @classmethod
+    def read(cls, file: Path) -> "Directory":
+        return cls(unpack_array(file.read_bytes(), _ROW))
+
+    def write(self, file: Path) -> None:
+        file.write_bytes(pack_array(self._rows))
+
+    def with_aliases(self, aliases: dict[int, str]) -> "Directory":
+        """A URL that has become a page since it was a redirect is a page."""
+        rows = [(id, self._follow(id, aliases), 0, 0) for id in aliases if not self._row(id)]
+        return Directory(np.concatenate((self._rows, np.array(rows, _ROW))))
+
+    def document_of(self, id: int) -> int:
+        """The id of its representative or of its redirect's target, its own, or `NOTHING`."""
+        return row[1] if (row := self._row(id)) else id
+
+    def is_current(self, id: int, version: int) -> bool:
+        return bool((row := self._row(id)) and row[2] == version)
+
+    def rank_of(self, id: int) -> float:
+        return row[3] if (row := self._row(id)) else 0
+
+    def _row(self, id: int) -> tuple[int, int, int, float] | None:
+        at = self._ids.searchsorted(id)
+        return self._rows.item(at) if at < len(self._ids) and self._ids[at] == id else None
+
+    def _follow(self, id: int, aliases: dict[int, str]) -> int:
+        for _ in range(MAX_HOPS + 1):
+            if self._row(id) or id not in aliases:
+                return self.document_of(id)
+            if not aliases[id]:
+                break
+            id = page_id(aliases[id])
+        return NOTHING

@@ -1,0 +1,132 @@
+"""Runs the index's jobs, and publishes a generation."""
+
+import math
+import sys
+import time
+
+import numpy as np
+
+from minihadoop.fs import Path
+from minihadoop.mapreduce import Input, Runner, read_records
+from minisearch.index import layout
+from minisearch.index.directory import write_directory
+from minisearch.index.gathering import GatherAnchors
+from minisearch.index.inverting import Invert
+from minisearch.index.layout import Manifest
+from minisearch.index.postings import Array, Field
+from minisearch.index.reading import ReadPages
+from minisearch.index.scoring import Weights
+from minisearch.pagerank.driver import rank
+from minisearch.pipeline import Pipeline
+from minisearch.store import CrawlStore
+
+FIRST_TIER = 0.2  # of the pages
+_BUCKET_TEXT = 2 << 20  # bytes of text for each bucket, which a reducer sorts in memory
+_NO_INDEX = Manifest("", 0, [], 0, 0, 0, 0, "", 0, {})
+
+
+def index(runner: Runner, store: CrawlStore, *, rebuild: bool = False) -> Path:
+    """The index of every round so far, made now unless it exists. It ranks first if need be."""
+    ranking, last = rank(runner, store), layout.newest_generation(store)
+    before = Manifest.read(last) if last and not rebuild else _NO_INDEX
+    if last and (before.ranking, before.weights) == (ranking.name, Weights().digest()):
+        return last
+    final = store.folder / "index" / f"{int(last.name) + 1 if last else 1:05}"
+    with Pipeline(runner, store) as steps:
+        made = _Generation(steps, final.name, last, before).build(ranking)
+        (steps.folder / "new").rename(final)
+    # A search may be under way on the last generation, so that goes at the next run.
+    needed = {final.name, *made.texts, *before.texts, last and last.name}
+    for folder in final.parent.glob("[0-9]*") + final.parent.glob("texts/*"):
+        if not needed & {folder.name, f"texts/{folder.name}"} and folder.name[:5] < final.name:
+            folder.delete(recursive=True)
+    return final
+
+
+class _Generation:
+    def __init__(self, steps: Pipeline, name: str, last: Path | None, before: Manifest) -> None:
+        self._steps = steps
+        self._name = name
+        self._last = last
+        self._before = before
+        self._root = steps.store.folder / "index"
+
+    def build(self, ranking: Path) -> Manifest:
+        steps, store, started = self._steps, self._steps.store, time.monotonic()
+        stored, round = write_directory(store, ranking, directory := steps.folder / "directory")
+        if self._before.entries > 2 * stored:  # most of what we keep is old versions
+            self._before = _NO_INDEX
+        steps.params |= {"crawl": str(store.folder), "directory": str(directory)}
+        texts, read = self._read_pages(round)
+        parts = (file for each in texts for file in (self._root / each).glob("part-*"))
+        entries = [Input(file, tag="entries") for file in parts]
+        catalogue = self._gather(entries)
+        pages = int(np.count_nonzero(catalogue["version"]))
+        text_bytes = int(catalogue["lengths"][:, [Field.TITLE, Field.BODY]].sum())
+        bits = max(3, (int(catalogue["lengths"].sum()) // _BUCKET_TEXT).bit_length())
+        first_tier = math.ceil(FIRST_TIER * pages)
+        self._invert(entries, first_tier, bits)
+        buckets = {str(number): each for number, each in read_records(steps.folder / "new/shards")}
+        made = Manifest(
+            ranking.name, max(round, self._before.round), texts, self._before.entries + read, pages,
+            first_tier, text_bytes, Weights().digest(), bits, buckets,
+        )  # fmt: skip
+        made.write(steps.folder / "new")
+        print(
+            f"Indexed {pages} distinct pages, and {len(catalogue) - pages} known only by links, in "
+            f"{time.monotonic() - started:.1f} s (pages read: {read})",
+            file=sys.stderr,
+        )
+        return made
+
+    def _read_pages(self, last_round: int) -> tuple[list[str], int]:
+        """Returns every folder of texts, and the number of pages that are new in them."""
+        steps, before = self._steps, self._before
+        inputs = [
+            Input(each.pages, tag=f"{each.round} {each.partition}")
+            for each in steps.store.segments()
+            if each.pages and before.round < each.round <= last_round
+        ]
+        if not inputs:
+            return before.texts, 0
+        folder = f"texts/{self._name}{steps.folder.name.removeprefix('_building')}"
+        steps.params |= {
+            "folder": folder,
+            "rules": steps.store.manifest().options.get("rules") or {},
+        }
+        status = steps.job(ReadPages, inputs, "texts", **self._spread())
+        (self._root / "texts").mkdir()
+        (steps.folder / "texts").rename(self._root / folder)
+        read = status.counters["Map-Reduce Framework"]["Map output records"]
+        return [*before.texts, folder], read
+
+    def _gather(self, entries: list[Input]) -> Array:
+        """Numbers the documents, the best first."""
+        steps, folder = self._steps, self._steps.folder / "new/documents"
+        steps.params["folder"] = f"{self._name}/documents"
+        steps.job(GatherAnchors, entries, "gathered")
+        folder.mkdir()
+        for file in steps.folder.glob("gathered/cards-*"):
+            file.rename(folder / file.name)
+        files = steps.folder.glob("gathered/rows-*")
+        rows = np.fromiter(((id, *row) for f in files for id, row in read_records(f)), layout.ROW)
+        catalogue: Array = rows[np.lexsort((rows["id"], rows["version"] == 0, -rows["rank"]))]
+        (folder.parent / "catalogue").write_bytes(layout.pack_array(catalogue))
+        return catalogue
+
+    def _invert(self, entries: list[Input], first_tier: int, bits: int) -> None:
+        steps, old = self._steps, self._last if self._before is not _NO_INDEX else None
+        inputs = entries + steps.files("gathered/part-*", "hearsay")
+        inputs += [Input(file, tag="old") for file in old.glob("shards/part-*")] if old else []
+        steps.params |= {
+            "folder": f"{self._name}/shards",
+            "new": str(steps.folder / "new"),
+            "old": old and str(old),
+            "first_tier": first_tier,
+            "bucket_bits": bits,
+        }
+        steps.job(Invert, inputs, "new/shards")
+
+    def _spread(self) -> dict[str, object]:
+        """A page costs far more to read than its bytes suggest, so every node should get some."""
+        return {"mapreduce.job.maps": self._steps.reducers}

@@ -1,0 +1,61 @@
+"""Turns texts into postings. The loop over words runs in C, and all the rest in numpy."""
+
+import itertools
+from array import array
+from collections import defaultdict
+
+import numpy as np
+
+from minisearch.index.postings import Postings, changes, ranges, starts_of
+from minisearch.index.terms import hash_of, terms_of, words_of
+
+_BREAK = " "  # a word without terms, so that no phrase runs from one text into the next
+
+
+class Inverter:
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+        self._words = array("i")
+        self._slots: list[int] = []
+        self._lengths: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def add(self, slot: int, *texts: str) -> None:
+        self.add_words(slot, [word for text in texts for word in (*words_of(text), _BREAK)])
+
+    def add_words(self, slot: int, words: list[str]) -> None:
+        self._words.extend(map(self._numbers.__getitem__, words))
+        self._slots.append(slot)
+        self._lengths.append(len(words))
+
+    def postings(self) -> Postings:
+        """Sorted."""
+        hashes = [_hashes(word) for word in self._numbers]
+        distinct, ranks = np.unique(
+            np.fromiter(itertools.chain.from_iterable(hashes), np.uint64), return_inverse=True
+        )
+        widths, lengths = np.array(list(map(len, hashes))), np.array(self._lengths)
+        by_slot = np.argsort(self._slots)
+        lengths, places = lengths[by_slot], ranges(starts_of(lengths)[by_slot], lengths[by_slot])
+        words = np.frombuffer(self._words, np.int32)[places]
+        # One number for each hit: its term's rank above the place of its word.
+        hits = ranks[ranges(starts_of(widths)[words], widths[words])] << 32
+        hits |= np.repeat(np.arange(len(words)), widths[words])
+        hits.sort()
+        terms, places = hits >> 32, hits & 0xFFFFFFFF
+        texts = np.repeat(np.arange(len(lengths)), lengths)[places]
+        firsts = changes(terms, texts)
+        return Postings(
+            distinct[terms[firsts]],
+            np.array(self._slots)[by_slot][texts[firsts]],
+            np.diff(firsts, append=len(hits)),
+            places - starts_of(lengths)[texts],
+        )
+
+
+def _hashes(word: str) -> list[int]:
+    if word == _BREAK:
+        return []
+    return [hash_of(word)] if ":" in word else list(map(hash_of, terms_of(word)))

@@ -1,0 +1,150 @@
+"""The index's files, in the folder `index` of a crawl.
+
+texts/00001/             what one run has read: `texts-*` blobs of `Text`, and records of `Entry`
+00002/                   a generation, which appears whole
+    index.json             `Manifest`
+    catalogue              an array of `ROW`, by document number
+    documents/cards-*      blobs of `Card`
+    shards/terms-*         for each bucket of terms, an array of `TERM`
+    shards/first-*         postings and positions of the best fifth of the documents
+    shards/second-*        and of the rest
+    shards/part-r-*        records of (bucket, `Bucket`)
+
+Arrays are little-endian, and they and the blobs of JSON are compressed with zlib.
+"""
+
+import json
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from minihadoop import FormatError
+from minihadoop.fs import Path
+from minisearch.index.blobs import Blobs, Place
+from minisearch.index.postings import Array, Field, Packed
+from minisearch.store import CrawlStore
+
+FORMAT_VERSION = 1
+TIERS = ("first", "second")
+BEST_FIT = 65535  # stands for a fit of 1
+
+ROW = np.dtype(
+    [
+        ("id", "<i8"),
+        ("version", "<i8"),  # 0 if it was never fetched
+        ("rank", "<f8"),
+        ("lengths", "<u4", Field.SITE),
+        ("card", "<u8", 3),  # the number of its file, and its offset and length there
+    ]
+)
+TERM = np.dtype(
+    [
+        ("hash", "<u8"),
+        ("documents", "<u4"),
+        ("best_fit", "<u2"),  # in the second tier
+        ("sizes", "<u4", (len(TIERS), 2)),  # of its postings and its positions in each
+    ]
+)
+
+
+class Text(NamedTuple):
+    """What a reader sees of a page."""
+
+    title: str
+    headings: str
+    body: str
+    anchors: dict[str, tuple[str, str]]  # by target: the words in them, and around them
+
+
+class Entry(NamedTuple):
+    url: str
+    version: int
+    place: Place
+    lengths: tuple[int, ...]  # of the first three fields
+
+
+class Card(NamedTuple):
+    """What a list of results shows of a document."""
+
+    url: str
+    title: str
+    text: Place | None  # none if it was never fetched
+    anchors: str  # then some of what others say about it
+    duplicates: list[str]  # some of them
+    copies: int
+
+
+class Bucket(NamedTuple):
+    """The terms whose hashes start with the same bits."""
+
+    terms: Place
+    tiers: list[tuple[Place, Place]]  # postings and positions
+
+    @classmethod
+    def of(cls, plain: list[object] | tuple[object, ...]) -> "Bucket":
+        terms, tiers = json.loads(json.dumps(plain))
+        return cls(Place(*terms), [(Place(*one), Place(*other)) for one, other in tiers])
+
+    def read_terms(self, blobs: Blobs) -> Array:
+        return unpack_array(blobs.read(self.terms), TERM)
+
+    def read_tier(self, blobs: Blobs, terms: Array, tier: int) -> Packed:
+        postings, positions = map(blobs.read, self.tiers[tier])
+        return Packed(terms["hash"], postings, positions, *terms["sizes"][:, tier].T)
+
+
+class Manifest(NamedTuple):
+    ranking: str  # the name of the one that it was made from
+    round: int  # the last that it has read
+    texts: list[str]  # folders
+    entries: int  # in those, including old versions
+    pages: int  # documents that were fetched; those that were only linked to follow
+    first_tier: int  # documents
+    text_bytes: int
+    weights: str  # a digest of those by which best fits were found
+    bucket_bits: int
+    buckets: dict[str, Bucket]
+
+    @classmethod
+    def read(cls, generation: Path) -> "Manifest":
+        try:
+            fields = json.loads((generation / "index.json").read_bytes())
+            if (version := fields["version"]) > FORMAT_VERSION:
+                raise FormatError(
+                    f"{generation} is in index format {version}, but this minisearch reads only "
+                    f"up to {FORMAT_VERSION}; upgrade minihadoop"
+                )
+            buckets = {number: Bucket.of(each) for number, each in fields["buckets"].items()}
+            return cls._make([*(fields[name] for name in cls._fields[:-1]), buckets])
+        except (ValueError, KeyError, TypeError) as error:
+            raise FormatError(
+                f"{generation} is damaged ({error!r}); index again with --rebuild"
+            ) from None
+
+    def write(self, generation: Path) -> None:
+        fields = {"format": "index", "version": FORMAT_VERSION, **self._asdict()}
+        (generation / "index.json").write_bytes(json.dumps(fields).encode())
+
+
+def newest_generation(store: CrawlStore) -> Path | None:
+    return max(store.folder.glob("index/[0-9]*"), key=str, default=None)
+
+
+def version_of(serial: tuple[int, int, int]) -> int:
+    """A page's place in the order of storage, as one number that is never 0."""
+    return serial[0] << 40 | serial[1] << 28 | serial[2]
+
+
+def pack_array(array: Array) -> bytes:
+    """Column by column, which compresses far better than row by row."""
+    return zlib.compress(array.view(np.uint8).reshape(-1, array.itemsize).T.tobytes())
+
+
+def unpack_array(data: bytes, kind: np.dtype[np.void]) -> Array:
+    columns = np.frombuffer(zlib.decompress(data), np.uint8).reshape(kind.itemsize, -1)
+    return np.ascontiguousarray(columns.T).view(kind).ravel()
+
+
+def read_catalogue(generation: Path) -> Array:
+    return unpack_array((generation / "catalogue").read_bytes(), ROW)

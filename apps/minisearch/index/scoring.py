@@ -1,0 +1,72 @@
+"""How well a document fits a term: BM25 over fields (BM25F), with a guard against stuffing.
+
+    score = sum of rarity(term) * fit(term, document) + prior(document)
+
+A fit lies between 0 and 1. The index keeps each term's best fit in the second tier, which is how a
+search can tell that it need not look there.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Array, Field, changes
+from minisearch.urls import stable_hash
+
+
+class Weights(NamedTuple):
+    """By `Field`, where there are several."""
+
+    fields: tuple[float, ...] = (12, 6, 1, 2, 3, 0.3)
+    length_effects: tuple[float, ...] = (0.75, 0.3, 0.3, 0.5, 0.3, 0.4)  # BM25's b
+    saturation: float = 3  # BM25's k1
+    adjacency: float = 0.4  # of two query words side by side, against the commoner one
+    pagerank: float = 0.5
+
+    def digest(self) -> str:
+        """Best fits that were stored under other weights bound nothing."""
+        return f"{stable_hash(repr(self[:3])):x}"
+
+
+def rarity(documents: int, having: int) -> float:
+    return math.log(1 + (documents - having + 0.5) / (having + 0.5))
+
+
+class Scorer:
+    def __init__(self, weights: Weights, lengths: Array, ranks: Array) -> None:
+        """`lengths` has the bytes in each field of each document."""
+        self.weights = weights
+        means = lengths.sum(axis=0) / np.maximum(1, np.count_nonzero(lengths, axis=0))
+        relative, effects = lengths / np.maximum(1, means), np.array(weights.length_effects)
+        self._gains = _by_slot(np.array(weights.fields) / (1 - effects + effects * relative))
+        self._unnatural = _by_slot(1 / _natural_counts(lengths[:, : Field.ANCHORS]))
+        above_average = ranks * np.count_nonzero(ranks)
+        self.priors: Array = weights.pagerank * above_average / (above_average + 1)
+
+    def fits(self, slots: Array, counts: Array, firsts: Array | None = None) -> tuple[Array, Array]:
+        """The documents, and how well each fits. If the postings are those of several terms,
+        `firsts` says where each pair of term and document starts."""
+        documents = slots >> FIELD_BITS
+        firsts = changes(documents) if firsts is None else firsts
+        weighted = np.add.reduceat(counts * self._gains[slots], firsts)
+        fits = weighted / (self.weights.saturation + weighted)
+        return documents[firsts], fits / self.stuffing(slots, counts, firsts) ** 2
+
+    def stuffing(self, slots: Array, counts: Array, firsts: Array) -> Array:
+        """1 for prose; otherwise how many times more often than prose it says the word."""
+        return np.maximum(1, np.maximum.reduceat(counts * self._unnatural[slots], firsts))
+
+
+def _natural_counts(lengths: Array) -> Array:
+    """The most that a field of that size says one word without stuffing. A term's share of prose
+    falls as the text gets longer, and a list of headings repeats itself more."""
+    counts = 2 + (lengths / 6) ** 0.7
+    counts[:, Field.HEADINGS] += lengths[:, Field.HEADINGS] / 12
+    return counts
+
+
+def _by_slot(by_field: Array) -> Array:
+    table = np.zeros((len(by_field), FIELD_MASK + 1), np.float32)
+    table[:, : by_field.shape[1]] = by_field
+    return table.ravel()

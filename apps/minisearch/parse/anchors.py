@@ -1,0 +1,59 @@
+"""What a page says about the pages that it links to."""
+
+import itertools
+from typing import Any
+
+from minisearch.parse.links import INLINE, MAX_LINKS, outermost_inline
+from minisearch.parse.tree import Tree
+from minisearch.urls import Base
+
+_ANCHOR_WORDS = 20  # for each target, so that no one page can drown out the rest
+_AROUND_WORDS = 10  # on each side
+_LOOKED_AT = 200  # characters
+
+
+def anchors_of(tree: Tree, base: Base, links: set[str]) -> dict[str, tuple[str, str]]:
+    """For each of the `links` that has an anchor: its words, and those on either side of it."""
+    found: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    for anchor in tree.by_tag["a"][:MAX_LINKS]:
+        link = base.link(anchor.get("href", "").partition("#")[0])
+        is_shown = anchor.getroottree().getroot() in anchor.iterancestors()
+        if link and link in links and is_shown:
+            inside, around = found.setdefault(link, ({}, {}))
+            pictures = (each.get("alt", "") for each in anchor.iter("img"))
+            inside[_words(" ".join([_text(anchor), *pictures]))] = None
+            around[_words(f"{anchor.get('title', '')} {_around(outermost_inline(anchor))}")] = None
+    return {
+        link: (_first(inside, _ANCHOR_WORDS), _first(around, 6 * _AROUND_WORDS))
+        for link, (inside, around) in found.items()
+    }
+
+
+def _around(box: Any) -> str:
+    """Up to the next link or the end of the block, whichever is nearer."""
+    before, after = "", box.tail or ""
+    for each in itertools.islice(box.itersiblings(preceding=True), 4):
+        before = (each.tail or "") + before
+        if each.tag not in INLINE or each.find("a") is not None:
+            break
+        before = _text(each) + before
+    else:
+        before = (box.getparent().text or "") + before
+    for each in itertools.islice(box.itersiblings(), 4):
+        if each.tag not in INLINE or each.find("a") is not None:
+            break
+        after += _text(each) + (each.tail or "")
+    left, right = before[-_LOOKED_AT:].split(), after[:_LOOKED_AT].split()
+    return " ".join(left[-_AROUND_WORDS:] + right[:_AROUND_WORDS])
+
+
+def _text(element: Any) -> str:
+    return "".join(itertools.islice(element.itertext(), 10))[:_LOOKED_AT]
+
+
+def _words(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _first(texts: dict[str, None], words: int) -> str:
+    return " ".join(" ".join(texts).split()[:words])

@@ -1,0 +1,133 @@
+"""Removes what a page keeps from its readers' eyes, as far as the page alone can tell.
+
+It reads attributes, inline styles, and the rules of `<style>` elements that name one class or id.
+Style sheets in other files are never fetched.
+"""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from lxml import etree
+
+from minisearch.parse.tree import Tree
+
+Style = dict[str, str]
+
+_ZERO = r"[+-]?(?:0+\.?0*|\.0+)(?:[a-z%]*)"
+_FAR = r"-(?:[0-9]{4,}|[5-9][0-9]{2})(?:\.[0-9]*)?[a-z%]+"
+_HIDING = {
+    "display": re.compile("none"),
+    "visibility": re.compile("hidden|collapse"),
+    "opacity": re.compile(_ZERO),
+    "color": re.compile(r"transparent|rgba\(.*,0\)"),
+    "text-indent": re.compile(_FAR),
+    "left": re.compile(_FAR),
+    "top": re.compile(_FAR),
+    "margin-left": re.compile(_FAR),
+}
+_TINY = re.compile(rf"{_ZERO}|[012](?:\.[0-9]*)?p[xt]")
+_MARKED = etree.XPath("//*[@style or @hidden or @color or @bgcolor or @type='hidden']")
+_NAMED = etree.XPath("//*[@class or @id]")
+_SELECTOR = re.compile(r"([a-z0-9]*)([.#][\w-]+)?", re.I)
+_COLOURS = {"white": "#ffffff", "black": "#000000", "rgb(255,255,255)": "#ffffff"}
+_LONGEST_SHEET = 1 << 20
+
+
+def remove_hidden(tree: Tree) -> None:
+    styles = _styles(tree)
+    sheets = [each.get("rel", "").lower() for each in tree.by_tag["link"]]
+    is_plain = "stylesheet" not in sheets and b"background" not in tree.html
+    for element, style in styles.items():
+        if element.tag in ("html", "body"):  # a script shows it, once the page has loaded
+            continue
+        ink = _colour(style.get("color", ""))
+        if _is_hidden(style) or (ink and ink == _paper(element, styles, is_plain=is_plain)):
+            element.clear(keep_tail=True)
+        elif _TINY.fullmatch(style.get("font-size", "")):
+            _remove_unless_resized(element, styles)
+
+
+def _is_hidden(style: Style) -> bool:
+    if any(name in style and how.fullmatch(style[name]) for name, how in _HIDING.items()):
+        return True
+    sizes = (style.get(name, "") for name in ("height", "width", "max-height"))
+    return style.get("overflow") == "hidden" and any(map(_TINY.fullmatch, sizes))
+
+
+def _remove_unless_resized(element: Any, styles: dict[Any, Style]) -> None:
+    """Layouts set a size of 0 on a box, and a real one on what is in it."""
+    if any("font-size" in styles.get(each, ()) for each in element.iterdescendants()):
+        element.text = None
+    else:
+        element.clear(keep_tail=True)
+
+
+def _paper(element: Any, styles: dict[Any, Style], *, is_plain: bool) -> str:
+    """The colour behind it, or nothing if that is not known."""
+    for each in (element, *element.iterancestors()):
+        style = styles.get(each, {})
+        if paper := style.get("background-image") or style.get("background-color"):
+            return _colour(paper)
+        if paper := style.get("background"):
+            return _colour(paper)
+    return "#ffffff" if is_plain else ""
+
+
+def _colour(text: str) -> str:
+    if re.fullmatch("#[0-9a-f]{3}", text):
+        return "#" + "".join(2 * digit for digit in text[1:])
+    return "" if text in ("inherit", "initial", "unset") else _COLOURS.get(text, text)
+
+
+def _styles(tree: Tree) -> dict[Any, Style]:
+    """Of each element that has any. Later rules win, and an element's own style last."""
+    styles: dict[Any, Style] = defaultdict(dict)
+    if rules := _rules(tree):
+        for element in (*tree.root.iter("html", "body"), *_NAMED(tree.root)):  # type: ignore[misc]
+            names = ["", f"#{element.get('id')}", *("." + c for c in _classes(element))]
+            found = (rules.get((tag, name)) for name in names for tag in ("", element.tag))
+            for _, style in sorted(filter(None, found), key=lambda rule: rule[0]):
+                styles[element] |= style
+    marked: Any = _MARKED(tree.root)
+    for element in marked:
+        style = styles[element]
+        for attribute, name in (("color", "color"), ("bgcolor", "background-color")):
+            if value := element.get(attribute):
+                style[name] = value.strip().lower()
+        if element.get("hidden", "until-found") != "until-found":
+            style["display"] = "none"
+        style |= _declarations(element.get("style", ""))
+    return dict(styles)
+
+
+def _classes(element: Any) -> list[str]:
+    return str(element.get("class", "")).split()
+
+
+def _rules(tree: Tree) -> dict[tuple[str, str], tuple[int, Style]]:
+    """By tag and by `.class` or `#id`: its place, and what it sets. `@media` is left out."""
+    rules: dict[tuple[str, str], tuple[int, Style]] = {}
+    sheets = tree.root.iter("style") if b"<style" in tree.html.lower() else ()
+    text = "".join(
+        each.text or ""
+        for each in sheets
+        if each.get("media", "all") in ("all", "screen") and each.getparent().tag != "noscript"
+    )
+    depth, before, selectors = 0, "", ""
+    pieces = re.split("([{}])", re.sub(r"/\*.*?(?:\*/|\Z)", "", text[:_LONGEST_SHEET], flags=re.S))
+    for place, piece in enumerate(pieces):
+        if piece == "{":
+            depth, selectors = depth + 1, "" if depth else before.rpartition(";")[2]
+        elif piece == "}":
+            matches = (_SELECTOR.fullmatch(each.strip()) for each in selectors.split(","))
+            for key in ((m[1].lower(), m[2] or "") for m in matches if m and m[0]):
+                rules[key] = place, rules.get(key, (0, {}))[1] | _declarations(before[:2000])
+            depth, selectors = max(0, depth - 1), ""
+        before = piece
+    return rules
+
+
+def _declarations(text: str) -> Style:
+    pairs = (each.partition(":") for each in "".join(text.lower().split()).split(";"))
+    return {name: value.removesuffix("!important") for name, _, value in pairs if value}

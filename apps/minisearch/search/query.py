@@ -1,0 +1,90 @@
+"""The query language.
+
+words           any of them may match; more of them, and side by side, is better
+"a phrase"      must match
+-word -"a b"    must not
+site:SITE       a domain, or a host with folders; also -site:SITE
+"""
+
+import re
+from typing import NamedTuple
+
+from minihadoop import UsageError
+from minisearch.index.terms import UNSPACED, site_term, terms_of, words_of
+from minisearch.resolving import BadUrl, resolve
+
+MAX_LENGTH = 1000
+MAX_WORDS = 64
+_PART = re.compile(r'(-(?=[\w"]))?(?:"([^"]*)("?)|(site:)([^\s"]*)|([^\s"]+))', re.I)
+_QUOTES = re.compile("[\u201c\u201d\u201e\uff02]")
+
+
+class BadQuery(UsageError):
+    """The message says how to mend it."""
+
+
+class Word(NamedTuple):
+    text: str
+    term: str
+    position: int
+
+
+Phrase = list[Word]
+
+
+class Query(NamedTuple):
+    words: list[Word]  # all that count toward the score
+    phrases: list[Phrase]
+    excluded: list[Phrase]
+    sites: list[Word]
+    notes: list[str]  # what we have made of anything doubtful
+
+
+def parse(text: str) -> Query:
+    if len(text) > MAX_LENGTH:
+        raise BadQuery(f"the query has {len(text)} characters; shorten it to {MAX_LENGTH}")
+    query, position = Query([], [], [], [], []), 0
+    text = _QUOTES.sub('"', text.encode(errors="replace").decode())
+    for part in _PART.finditer(text):
+        minus, quoted, closed, is_site, site, plain = part.groups()
+        if quoted is not None and not closed:
+            query.notes.append("a quotation mark was left open; it is taken to end with the query")
+        words, position = (
+            ([_site(site)], position) if is_site else _words(quoted or plain, position)
+        )
+        if minus:
+            query.excluded.extend([words] if words else [])
+        elif is_site:
+            query.sites.extend(words)
+        else:
+            query.words.extend(words)
+            query.phrases.extend([words] if quoted and words else [])
+    if (count := sum(map(len, (query.words, query.sites, *query.excluded)))) > MAX_WORDS:
+        raise BadQuery(f"the query has {count} words; shorten it to {MAX_WORDS}")
+    if not (query.words or query.sites):
+        if query.excluded:
+            raise BadQuery("the query only excludes; add a word to search for")
+        raise BadQuery('the query has no words; try: backup "point in time" -windows site:a.org')
+    return query
+
+
+def _words(text: str | None, start: int) -> tuple[list[Word], int]:
+    """And the position that follows them."""
+    words, before = [], ""
+    for position, word in enumerate(found := words_of(text or ""), start):
+        # The last character of a Chinese run is covered by the pair before it.
+        if not (len(before) == 2 and before[1] == word and UNSPACED.match(word)):
+            words.append(Word(word, terms_of(word)[0], position))
+        before = word
+    return words, start + len(found)
+
+
+def _site(text: str) -> Word:
+    try:
+        url = resolve(text if "://" in text else f"http://{text.lstrip('*.')}")
+    except BadUrl:
+        raise BadQuery(
+            "site: needs a host right after the colon, as in site:example.org/docs"
+        ) from None
+    site = url.origin.partition("//")[2] + url.path.lower().rstrip("/")
+    return Word(site, site_term(site), 0)

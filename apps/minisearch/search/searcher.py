@@ -1,0 +1,140 @@
+"""A search from end to end: the first tier, the second if it could matter, and the results."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minihadoop import MinihadoopError
+from minihadoop.fs import Path
+from minisearch.index import layout
+from minisearch.index.layout import Text
+from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Array, Field, changes
+from minisearch.index.scoring import Scorer, Weights
+from minisearch.index.terms import sites_of
+from minisearch.search import snippets
+from minisearch.search.lists import Index
+from minisearch.search.query import BadQuery, parse
+from minisearch.search.tiers import Plan, Tier
+from minisearch.store import CrawlStore
+
+MAX_RESULTS = 1000
+
+
+class Reason(NamedTuple):
+    """One part of a score."""
+
+    what: str
+    points: float
+    detail: str
+
+
+class Result(NamedTuple):
+    url: str
+    title: str
+    score: float
+    snippet: str
+    id: int
+    fetched: bool  # or else it is known only by the links to it
+    duplicates: int
+    marks: dict[str, list[snippets.Span]]  # in the title and the snippet
+    why: list[Reason]
+
+
+class Answer(NamedTuple):
+    results: list[Result]
+    matches: int  # in the tiers that were read
+    tiers: int
+    notes: list[str]
+
+
+def generation_of(store: CrawlStore) -> Path:
+    store.manifest()
+    if (generation := layout.newest_generation(store)) is None:
+        raise MinihadoopError(f"{store.name} has no index yet; run `minisearch index {store.name}`")
+    return generation
+
+
+class Searcher:
+    """For one thread at a time."""
+
+    def __init__(self, generation: Path, weights: Weights | None = None) -> None:
+        self.index = Index(generation)
+        catalogue = self.index.catalogue
+        self.scorer = Scorer(weights or Weights(), catalogue["lengths"], catalogue["rank"])
+
+    def search(
+        self, text: str, count: int = 10, start: int = 0, *, full: bool = False, why: bool = False
+    ) -> Answer:
+        """`full` reads the second tier whether or not it could change the result."""
+        if start + count > MAX_RESULTS:
+            raise BadQuery(f"only the first {MAX_RESULTS} results can be shown; add a word")
+        plan = Plan(parse(text), self.index, self.scorer)
+        tiers, best = self.best(plan, start + count, full=full)
+        results = []
+        for number, score in best[start:]:
+            tier = tiers[number >= self.index.manifest.first_tier]
+            reasons = self._reasons(plan, tier, number) if why else []
+            results.append(self._result(plan, number, score, reasons))
+        absent = dict.fromkeys(word.text for word in plan.words if not plan.term(word.term))
+        notes = plan.query.notes + [f"no page has {word}" for word in absent]
+        notes += [f"no page is on {s.text}" for s in plan.query.sites if not plan.term(s.term)]
+        return Answer(results, sum(len(each.documents) for each in tiers), len(tiers), notes)
+
+    def best(
+        self, plan: Plan, count: int, *, full: bool = False
+    ) -> tuple[list[Tier], list[tuple[int, float]]]:
+        """The tiers that were read, and the numbers and scores of the best documents. A tie goes
+        to the lower number, so the second tier matters only if it can beat our last."""
+        tiers = [Tier(plan, 0)]
+        best = _best(tiers, count)
+        to_beat = best[-1][1] if len(best) == count else -np.inf
+        if full or plan.best_in_second_tier() > to_beat:
+            tiers.append(Tier(plan, 1))
+            best = _best(tiers, count)
+        return tiers, best
+
+    def _result(self, plan: Plan, number: int, score: float, why: list[Reason]) -> Result:
+        card, wanted = self.index.card(number), {site.text for site in plan.query.sites}
+        on_sites = (url for url in (card.url, *card.duplicates) if wanted & {*sites_of(url)})
+        body = Text(*self.index.blobs.unsqueezed(card.text)).body if card.text else card.anchors
+        shown = {"title": card.title, "snippet": snippets.snippet(body, plan.words)}
+        return Result(
+            next(on_sites, card.url) if wanted else card.url, card.title, score, shown["snippet"],
+            int(self.index.catalogue["id"][number]), bool(card.text), card.copies,
+            {name: snippets.marks(text, plan.words) for name, text in shown.items()}, why,
+        )  # fmt: skip
+
+    def _reasons(self, plan: Plan, tier: Tier, number: int) -> list[Reason]:
+        reasons = []
+        for words, weight in plan.clauses:
+            documents, fits = tier.fits(words)
+            for fit in fits[documents == number].tolist():
+                slots, counts = tier.occurrences(words)
+                ours = slots >> FIELD_BITS == number
+                detail = f"worth up to {weight:.2f}; {self._places(slots[ours], counts[ours])}"
+                what = " next to ".join(word.text for word in words)
+                reasons.append(Reason(what, weight * fit, detail))
+        rank, pages = self.index.catalogue["rank"][number], self.index.manifest.pages
+        detail = f"{rank * pages:.2f} times the average; number {number + 1} of {pages}"
+        prior = float(self.scorer.priors[number])
+        return [*reasons, Reason("PageRank", prior, detail if rank else "never fetched")]
+
+    def _places(self, slots: Array, counts: Array) -> str:
+        names = (Field(slot & FIELD_MASK).name.lower().replace("_", " ") for slot in slots.tolist())
+        places = ", ".join(f"{name} {count}" for name, count in zip(names, counts, strict=True))
+        stuffing = self.scorer.stuffing(slots, counts, changes(slots >> FIELD_BITS))[0]
+        return places + f"; cut, as {stuffing:.1f} times more often than prose" * bool(stuffing > 1)
+
+
+def _best(tiers: list[Tier], count: int) -> list[tuple[int, float]]:
+    documents = np.concatenate([each.documents for each in tiers])
+    scores = np.concatenate([each.scores for each in tiers])
+    if len(scores) > count:
+        good = scores >= np.partition(scores, -count)[-count]
+        documents, scores = documents[good], scores[good]
+    order = np.argsort(-scores, kind="stable")[:count]
+    return list(zip(documents[order].tolist(), scores[order].tolist(), strict=True))
+
+
+def as_json(result: Result) -> dict[str, Any]:
+    return result._asdict() | {"why": [reason._asdict() for reason in result.why]}

@@ -1,0 +1,67 @@
+"""Picks the part of a text that shows most of a query, and marks its words."""
+
+import itertools
+import os
+from collections.abc import Iterator
+
+from minisearch.index.terms import UNSPACED, WORD, terms_of
+from minisearch.search.query import Word
+
+Span = tuple[int, int]
+
+LENGTH = 220
+_LEAD = 50  # characters before the first mark
+_MOST_PLACES = 30  # of each word that are considered
+
+
+def snippet(text: str, words: list[Word]) -> str:
+    places = sorted(
+        (start, word.term)
+        for word in {word.term: word for word in words}.values()
+        for start, _ in itertools.islice(_find(text, word), _MOST_PLACES)
+    )
+
+    def merit(at: int) -> tuple[int, int]:
+        end = places[at][0] + LENGTH - _LEAD - 20
+        shown = [term for start, term in places[at : at + 12] if start < end]
+        return len(set(shown)), min(3, len(shown))
+
+    start = max(0, places[max(range(len(places)), key=merit)][0] - _LEAD) if places else 0
+    start = (start and text.find(" ", start, start + 20) + 1) or start
+    if (end := start + LENGTH) < len(text):
+        end = max(text.rfind(" ", end - 20, end), 0) or end
+    return "… " * (start > 0) + text[start:end] + " …" * (end < len(text))
+
+
+def marks(text: str, words: list[Word]) -> list[Span]:
+    """Where the words are in a short text, in order and without overlaps."""
+    terms, merged = {word.term for word in words}, list[Span]()
+    spans = [each.span() for each in WORD.finditer(_blanked(text)) if terms & {*terms_of(each[0])}]
+    spans += [span for word in words if UNSPACED.match(word.text) for span in _find(text, word)]
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
+
+
+def _find(text: str, word: Word) -> Iterator[Span]:
+    """Looks only where the start of the word is, which is far quicker than stemming the text."""
+    lower = text.lower()
+    lower = lower if len(lower) == len(text) else text
+    is_unspaced = UNSPACED.match(word.text)
+    start = os.path.commonprefix([word.term[:-1] or word.term, word.text.lower()])  # noqa: RUF071
+    start, at = word.text.lower() if is_unspaced or not start else start, -1
+    for _ in range(20 * _MOST_PLACES):
+        if (at := lower.find(start, at + 1)) < 0:
+            return
+        if is_unspaced:
+            yield at, at + len(start)
+        elif not (at and text[at - 1].isascii() and text[at - 1].isalnum() and text[at].islower()):
+            whole = WORD.match(_blanked(text[at : at + 100]))
+            if whole and word.term in terms_of(whole[0]):
+                yield at, at + whole.end()
+
+
+def _blanked(text: str) -> str:
+    return text if text.isascii() else UNSPACED.sub(lambda run: " " * len(run[0]), text)

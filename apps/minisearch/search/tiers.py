@@ -1,0 +1,139 @@
+"""Scores a query against one tier, and bounds what the second could score."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from minisearch.index.postings import FIELD_BITS, Array
+from minisearch.index.scoring import Scorer, rarity
+from minisearch.index.terms import terms_of
+from minisearch.search.lists import POSITION_BITS, Index, PostingList, Term
+from minisearch.search.query import Phrase, Query, Word
+
+_COMMON = 0.5  # the share of documents above which a word's neighbours tell nothing
+
+
+class Clause(NamedTuple):
+    """One word, or two side by side. It adds its weight times a fit to a document's score."""
+
+    words: Phrase
+    weight: float
+
+
+class Plan:
+    """A query, with what the index knows of its terms."""
+
+    def __init__(self, query: Query, index: Index, scorer: Scorer) -> None:
+        self.query = query
+        self.index = index
+        self.scorer = scorer
+        self.term = functools.cache(index.term)
+        self.words = [part for word in query.words for part in self._known_form(word)]
+        self.clauses = list({_key(each.words): each for each in self._clauses()}.values())
+
+    def best_in_second_tier(self) -> float:
+        """No document there scores more."""
+        needed = [[word] for phrase in self.query.phrases for word in phrase]
+        needed += [each for each in (self.query.sites, self.words) if each]
+        if not all(any(map(self._is_in_second_tier, options)) for options in needed):
+            return -math.inf
+        if self.index.manifest.weights != self.scorer.weights.digest():
+            return math.inf
+        total = float(self.scorer.priors[self.index.manifest.first_tier])
+        for words, weight in self.clauses:
+            total += weight * min(self._known(word).best_fit for word in words)
+        return total * (1 + 1e-9)
+
+    def _clauses(self) -> Iterator[Clause]:
+        documents = len(self.index.catalogue)
+        known = [word for word in self.words if self.term(word.term)]
+        for word in known:
+            yield Clause([word], rarity(documents, self._known(word).documents))
+        for pair in itertools.pairwise(known):
+            having = max(self._known(word).documents for word in pair)
+            if having <= max(1000, _COMMON * documents) and pair[0].position < pair[1].position:
+                yield Clause([*pair], self.scorer.weights.adjacency * rarity(documents, having))
+
+    def _known_form(self, word: Word) -> list[Word]:
+        """An identifier that occurs nowhere stands for its parts."""
+        parts = () if self.term(word.term) or not word.text.isascii() else terms_of(word.text)[1:]
+        return [Word(part, part, word.position) for part in parts] or [word]
+
+    def _known(self, word: Word) -> Term:
+        term = self.term(word.term)
+        assert term
+        return term
+
+    def _is_in_second_tier(self, word: Word) -> bool:
+        return bool((term := self.term(word.term)) and term.places[1][0].length)
+
+
+def _key(words: Phrase) -> tuple[tuple[str, int], ...]:
+    return tuple((word.term, word.position - words[0].position) for word in words)
+
+
+class Tier:
+    """`documents` are those of the tier that match, ascending, and `scores` are theirs."""
+
+    def __init__(self, plan: Plan, tier: int) -> None:
+        self.postings = functools.cache(lambda term: PostingList(plan.index, tier, plan.term(term)))
+        self._scorer = plan.scorer
+        self._fits: dict[object, tuple[Array, Array]] = {}
+        query, size = plan.query, len(plan.index.catalogue)
+        scores, matches = np.zeros(size), np.zeros(size, bool)
+        for words, weight in plan.clauses:
+            documents, fits = self.fits(words)
+            scores[documents] += weight * fits
+            matches[documents] = True
+        if query.sites:
+            on_sites = self._having([[site] for site in query.sites], size)
+            matches = matches & on_sites if query.words else on_sites
+        for phrase in query.phrases:
+            matches &= self._having([phrase], size)
+        if query.excluded:
+            matches &= ~self._having(query.excluded, size)
+        self.documents = np.flatnonzero(matches)
+        self.scores = scores[self.documents] + plan.scorer.priors[self.documents]
+
+    def fits(self, words: Phrase) -> tuple[Array, Array]:
+        """Two words never fit better together than either does alone."""
+        if (key := _key(words)) not in self._fits:
+            documents, fits = self._scorer.fits(*self.occurrences(words))
+            for word in words if len(words) > 1 else ():
+                having, alone = self.fits([word])
+                fits = np.minimum(fits, alone[having.searchsorted(documents)])
+            self._fits[key] = documents, fits
+        return self._fits[key]
+
+    def occurrences(self, phrase: Phrase) -> tuple[Array, Array]:
+        """The slots that have it, and how often."""
+        lists = [self.postings(word.term) for word in phrase]
+        if len(lists) == 1:
+            return lists[0].slots, lists[0].counts
+        slots = functools.reduce(_common, (each.slots for each in lists))
+        if not len(slots):
+            return slots, slots
+        last = phrase[-1].position
+        ends = (
+            each.hits(slots) + (last - w.position) for each, w in zip(lists, phrase, strict=True)
+        )
+        return np.unique(functools.reduce(_common, ends) >> POSITION_BITS, return_counts=True)
+
+    def _having(self, phrases: list[Phrase], size: int) -> Array:
+        """Whether each document has any of them."""
+        found = np.zeros(size, bool)
+        for phrase in phrases:
+            found[self.occurrences(phrase)[0] >> FIELD_BITS] = True
+        return found
+
+
+def _common(one: Array, other: Array) -> Array:
+    """Both are ascending."""
+    short, long = sorted((one, other), key=len)
+    if not len(short):
+        return short
+    return short[long[np.minimum(long.searchsorted(short), len(long) - 1)] == short]  # type: ignore[no-any-return]

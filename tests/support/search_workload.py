@@ -1,0 +1,61 @@
+"""The PostgreSQL manual as a test collection: the terms of its index, and the pages they name."""
+
+import re
+import shutil
+import sqlite3
+import statistics
+
+import lxml.html
+
+from tests.support.outside import manual
+
+
+def copy_without_index(folder):
+    shutil.copytree(manual("postgresql-doc-15"), folder)
+    (folder / "bookindex.html").unlink()
+    return folder
+
+
+def queries():
+    """Each top-level term that links to pages, with the names of those pages."""
+    root = lxml.html.parse(manual("postgresql-doc-15") / "bookindex.html")
+    found = []
+    for entry in root.xpath("//div[@class='indexdiv']/dl/dt"):
+        links = entry.xpath("a[@class='indexterm']/@href")
+        if links:
+            term = " ".join(entry.text.split()).rstrip(", ")
+            found.append((term, {link.partition("#")[0] for link in links}))
+    return found
+
+
+def mrr(asked, search):
+    """`search` gives the URLs of the best ten."""
+
+    def reciprocal_rank(query, answers):
+        names = (url.rpartition("/")[2] for url in search(query))
+        return next((1 / at for at, name in enumerate(names, start=1) if name in answers), 0)
+
+    return statistics.mean(reciprocal_rank(*each) for each in asked)
+
+
+class Fts5:
+    """The peer: Porter's stemmer, and a title that counts five times."""
+
+    def __init__(self, path, pages=None):
+        self.db = sqlite3.connect(path)
+        if pages is not None:
+            with self.db:
+                self.db.execute(
+                    "CREATE VIRTUAL TABLE p USING fts5(url UNINDEXED, title, body, tokenize=porter)"
+                )
+                self.db.executemany("INSERT INTO p VALUES (:url, :title, :content)", pages)
+                self.db.execute("INSERT INTO p(p, rank) VALUES ('rank', 'bm25(0, 5, 1)')")
+                self.db.execute("INSERT INTO p(p) VALUES ('optimize')")
+
+    def search(self, query, operator="OR"):
+        """An identifier goes as a phrase of its parts."""
+        if not (words := re.findall(r"\w+", query)):
+            return []
+        match = f" {operator} ".join(f'"{word}"' for word in words)
+        select = "SELECT url, title, snippet(p, 2, '', '', '', 32) FROM p WHERE p MATCH ?"
+        return [row[0] for row in self.db.execute(f"{select} ORDER BY rank LIMIT 10", (match,))]
