@@ -3,14 +3,19 @@
 import reprlib
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from minigraph.engine.protocol import Superstep
+from minigraph.engine.protocol import Done, Superstep
+
+if TYPE_CHECKING:
+    from minigraph.posting import Poster
 
 
 class Reporter:
     def __init__(self, *, verbose: bool, watch: Callable[[Superstep], None] | None = None) -> None:
         self._verbose = verbose
         self._watch = watch
+        self.poster: Poster | None = None
 
     def note(self, text: str) -> None:
         if self._verbose:
@@ -18,8 +23,12 @@ class Reporter:
 
     def warn(self, text: str) -> None:
         print(text, file=sys.stderr)
+        if self.poster:
+            self.poster.note(text)
 
-    def superstep(self, finished: Superstep) -> None:
+    def superstep(self, finished: Superstep, replies: list[Done]) -> None:
+        if self.poster:
+            self.poster.superstep(finished, replies)
         if self._verbose:
             print(_line(finished), file=sys.stderr)
         if self._watch:

@@ -87,6 +87,10 @@ def run(
             )
         if resume and not storage.checkpoint:
             reporter.warn("There is no checkpoint to resume from; starting at the beginning")
+        if conf[keys.JOBTRACKER]:
+            from minigraph.posting import Poster
+
+            reporter.poster = cleanup.enter_context(Poster(spec, conf))
         limits = Limits(max_supersteps, checkpoint_every, timeout)
         master = new_master(
             spec, program, limits, storage, reporter, together=bool(crew and crew.together)

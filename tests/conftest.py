@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from minihadoop.cluster import Cluster
+from tests.support import browsers
 from tests.support.clusters import running_cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -58,3 +59,10 @@ def own_cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("MINIHADOOP_HOME", str(tmp_path / "home"))
     yield (cluster := Cluster())
     cluster.stop()
+
+
+@pytest.fixture
+def tab():
+    """A page in Chromium. Any dialog, script error or request to another server fails the test."""
+    with browsers.tab() as page:
+        yield page

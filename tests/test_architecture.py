@@ -12,6 +12,7 @@ from minihadoop.common import keys
 from tests.support.commands import ROOT
 
 PUBLIC = {"minihadoop", "minihadoop.fs", "minihadoop.mapreduce", "minihadoop.cluster", "minigraph"}
+PUBLIC |= {"minihadoop.pages"}
 ALLOWED = {"zmq", "msgpack", "uvloop", "aiohttp", "yarl", "lxml", "numpy"}
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from minihadoop import MinihadoopError, UsageError
 from minihadoop.fs import Path, locate
 from minihadoop.mapreduce import read_records
-from minisearch.pagerank.results import read_ranks
+from minisearch.pagerank.results import ranked_pages, read_ranks
 from minisearch.store import CrawlStore
 
 PAGE_FIELDS = ("id", "url", "title", "keywords", "media", "comments", "content")
@@ -100,14 +100,8 @@ def _page_columns(store: CrawlStore) -> tuple[str, ...]:
 
 
 def _page_rows(store: CrawlStore) -> Iterator[tuple[Any, ...]]:
-    """Ranks are stored in the pages' own order, so one pass pairs them up."""
-    ranking, unranked, added = store.ranking(), 0, store.manifest().fields
-    ranks = read_ranks(ranking) if ranking else iter(())
-    upcoming = next(ranks, None)
-    for page in store.pages():
-        while upcoming and upcoming.serial < page.serial:  # of a version that has been retired
-            upcoming = next(ranks, None)
-        ranked = upcoming if upcoming and upcoming.serial == page.serial else None
+    unranked, added = 0, store.manifest().fields
+    for page, ranked in ranked_pages(store):
         unranked += ranked is None
         fields = (getattr(page, name) for name in PAGE_FIELDS)
         ranks_of_page = (ranked and getattr(ranked, name) for name in RANK_FIELDS)

@@ -42,7 +42,7 @@ class Storage(Protocol):
 class Observer(Protocol):
     def note(self, text: str) -> None: ...
 
-    def superstep(self, finished: Superstep) -> None: ...
+    def superstep(self, finished: Superstep, replies: list[Done]) -> None: ...
 
     def warn(self, text: str) -> None: ...
 
@@ -134,7 +134,7 @@ class Schedule:
             self._clock() - started,
             [each.seconds for each in replies],
         )
-        self._observer.superstep(finished)
+        self._observer.superstep(finished, replies)
         stopped = bool(program.master_compute())
         quiet = not (messages or changes or any(each.has_work for each in replies))
         totals = values.encode(program._totals)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from minihadoop.cluster import joined
 from minihadoop.cluster.control import Cluster, site_of, site_to_start, web_of
+from minihadoop.cluster.daemons import DaemonStatus
 from minihadoop.cluster.one_machine import DEFAULT_NODES, OneMachine
 from minihadoop.cluster.site import PartialCluster, Site, StartOptions
 from minihadoop.cluster.ssh.hosts import Host
@@ -15,7 +16,7 @@ from minihadoop.common.cli import CommandParser
 from minihadoop.common.errors import MinihadoopError, Unreachable, UsageError
 from minihadoop.common.home import Home
 from minihadoop.common.rpc.auth import START_HINT
-from minihadoop.web.tokens import credentials_file
+from minihadoop.web.tokens import credentials_file, viewing_token
 
 PARTIAL = 3  # the exit status when some hosts have failed
 
@@ -96,15 +97,21 @@ def _start(site: Site, options: Namespace) -> None:
     count = sum(daemon.role == "datanode" and bool(daemon.pid) for daemon in daemons)
     described = f"cluster of {count} node{'s' * (count > 1)} in {site.home.path}"
     if len(started) == sum(bool(daemon.pid) for daemon in daemons):
-        url = (web_of(site.home, daemons) or "?")[0]
-        is_elsewhere = not isinstance(site, OneMachine) and network.is_loopback(url[7:])
-        where = f" on {daemons[0].host}" if is_elsewhere else ""
-        print(f"Started a {described}.\nWebHDFS is at {url}/webhdfs/v1{where}")
-        return
+        print(f"Started a {described}.")
+        return _print_web(site, daemons)
     print(f"Started {', '.join(started)}." if started else f"The {described} is already running.")
+    _print_web(site, daemons)
     if options.settings:
         note = "note: daemons that were running keep their settings until they are restarted"
         print(note, file=sys.stderr)
+
+
+def _print_web(site: Site, daemons: list[DaemonStatus]) -> None:
+    if web := web_of(site.home, daemons):
+        is_elsewhere = not isinstance(site, OneMachine) and network.is_loopback(web[0][7:])
+        where = f" on {daemons[0].host}" if is_elsewhere else ""
+        print(f"WebHDFS is at {web[0]}/webhdfs/v1{where}")
+        print(f"The console is at {web[0]}/?token={viewing_token(web[1])}{where}")
 
 
 def _stop(site: Site, options: Namespace) -> None:

@@ -63,7 +63,7 @@ def main(argv: list[str]) -> int:
     return int(verdict == "CORRUPT")
 
 
-def _condition(located: LocatedBlock, wanted: int) -> str:
+def condition_of(located: LocatedBlock, wanted: int) -> str:
     if located.corrupt or not located.nodes:
         return "CORRUPT" if located.corrupt else "MISSING"
     if len(located.nodes) == wanted:
@@ -74,7 +74,7 @@ def _condition(located: LocatedBlock, wanted: int) -> str:
 def _check(file: LocatedFile, detail: int, tally: Counter[str]) -> bool:
     """Prints what is asked for or wrong, and says whether the file has lost a block."""
     path, wanted = file.status.path, file.status.replication
-    conditions = [_condition(each, wanted) for each in file.blocks]
+    conditions = [condition_of(each, wanted) for each in file.blocks]
     live = [0 if each.corrupt else len(each.nodes) for each in file.blocks]
     tally.update(conditions, bytes=file.status.length, blocks=len(live), replicas=sum(live))
     tally["open"] += file.being_written

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from minihadoop.common import keys
 from minihadoop.common.daemon import Daemon
-from minihadoop.web.tokens import token_of
+from minihadoop.web.tokens import token_of, viewing_token
 
 _THREADS = 64  # requests that can wait on the DFS at once
 _LONGEST_URL = 64 << 10
@@ -15,11 +15,14 @@ async def serve(daemon: Daemon) -> None:
     daemon.ready()  # already, since requests wait in the listening socket while aiohttp loads
     from aiohttp import web
 
+    from minihadoop.web.console import console
     from minihadoop.web.gateway import Gateway
 
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     conf = daemon.conf.updated({keys.CONNECT_PATIENCE.name: "30s", keys.RETRY_PATIENCE.name: "30s"})
-    application = Gateway(conf, token_of(daemon.key)).application()
+    application, token = web.Application(), token_of(daemon.key)
+    console(conf, [viewing_token(token), token]).attach(application)
+    Gateway(conf, token).attach(application)
     # No access log, because URLs carry the token. Uploads are stored as they are sent.
     runner = web.AppRunner(
         application, access_log=None, max_line_size=_LONGEST_URL, auto_decompress=False

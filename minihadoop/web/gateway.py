@@ -29,11 +29,10 @@ class Gateway:
             lambda user: DistributedFileSystem(conf, user=user)
         )
 
-    def application(self) -> web.Application:
-        application = web.Application()
+    def attach(self, application: web.Application) -> None:
+        """It takes every path that has no other route."""
         application.router.add_route("*", r"/{path:[\s\S]*}", self._handle)
         application.on_response_prepare.append(_spare_java)
-        return application
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         try:

@@ -15,6 +15,11 @@ def token_of(key: ClusterKey) -> str:
     return hmac.new(key.secret.encode(), b"web token", hashlib.sha256).hexdigest()[:40]
 
 
+def viewing_token(token: str) -> str:
+    """Good for the console alone, and so fit to be printed."""
+    return hmac.new(token.encode(), b"console", hashlib.sha256).hexdigest()[:32]
+
+
 def is_valid(offered: str, token: str) -> bool:
     """Either the token itself, or a Hadoop delegation token with it as the password."""
     password = b""

@@ -1,7 +1,9 @@
 """The main job on a real site, with wget and NetworkX as the oracles."""
 
+import json
 import subprocess
 
+from tests.support import search_workload
 from tests.support.commands import run
 from tests.support.crawls import distance_from_networkx, exported
 from tests.support.outside import manual, program
@@ -18,3 +20,20 @@ def test_the_postgresql_manual_is_crawled_whole_and_ranked_right(cluster, tmp_pa
     assert len(reached) > 1000 and {page["url"] for page in pages} == reached
     assert distance_from_networkx(pages, exported("postgresql", "links")) < 1e-6
     assert f"{site.url}/index.html" in top.splitlines()[0]
+
+
+def test_the_manuals_own_index_terms_find_their_pages(cluster, tmp_path):
+    with serving(search_workload.copy_without_index(tmp_path / "site")) as site:
+        run("minisearch", "run", "searched", f"{site.url}/index.html")
+    asked = search_workload.queries()[1::6]
+    (tmp_path / "queries").write_text("\n".join(query for query, _ in asked))
+    tiered, full = (
+        run("minisearch", "search", "searched", "--queries", tmp_path / "queries", *flags).stdout
+        for flags in ([], ["--full"])
+    )
+    tiered, full = (
+        {row["query"]: row["results"] for row in map(json.loads, each.splitlines())}
+        for each in (tiered, full)
+    )
+    assert tiered == full
+    assert search_workload.mrr(asked, lambda q: [each["url"] for each in tiered[q]]) >= 0.8

@@ -94,7 +94,8 @@ class _Generation:
             "folder": folder,
             "rules": steps.store.manifest().options.get("rules") or {},
         }
-        status = steps.job(ReadPages, inputs, "texts", **self._spread())
+        # A page costs far more to read than its bytes suggest, so every node should get some.
+        status = steps.job(ReadPages, inputs, "texts", **{"mapreduce.job.maps": steps.reducers})
         (self._root / "texts").mkdir()
         (steps.folder / "texts").rename(self._root / folder)
         read = status.counters["Map-Reduce Framework"]["Map output records"]
@@ -126,7 +127,3 @@ class _Generation:
             "bucket_bits": bits,
         }
         steps.job(Invert, inputs, "new/shards")
-
-    def _spread(self) -> dict[str, object]:
-        """A page costs far more to read than its bytes suggest, so every node should get some."""
-        return {"mapreduce.job.maps": self._steps.reducers}

@@ -15,6 +15,7 @@ from minisearch.urls import host_of, origin_of, page_id
 
 MAX_ANCHORS = 200  # to one document; those from the best pages count
 _MOST_DUPLICATES = 20  # whose URLs are kept
+_LONGEST_ANCHOR = 200
 _PAGE, _DUPLICATE, _ANCHOR = range(3)
 
 
@@ -44,11 +45,14 @@ class GatherAnchors(IndexJob):
             return
         text, rank = Text(*self.blobs.unsqueezed(entry.place)), self.directory.rank_of(id)
         yield (id, _PAGE, 0, 0), (_PAGE, text.title, fields)
-        told = {id, NOTHING}
+        told: dict[int, tuple[str, str, str]] = {}
         for url, (anchor, around) in text.anchors.items():
-            if (target := self._document_of(url)) not in told:
-                told.add(target)
-                yield (target, _ANCHOR, -rank, id), (_ANCHOR, url, anchor, around)
+            if (target := self._document_of(url)) in told:  # under another of its URLs
+                url, before, around = told[target]
+                anchor = f"{before} {anchor}"[:_LONGEST_ANCHOR]
+            told[target] = url, anchor, around
+        for target in told.keys() - {id, NOTHING}:
+            yield (target, _ANCHOR, -rank, id), (_ANCHOR, *told[target])
 
     def group(self, key: tuple[int, ...]) -> int:
         return key[0]

@@ -80,7 +80,7 @@ def starts_of(lengths: Array) -> Array:
 
 def ranges(starts: Array, lengths: Array) -> Array:
     """`range(start, start + length)` for each, one after another."""
-    return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
+    return np.asarray(np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum()))
 
 
 def changes(*columns: Array) -> Array:

@@ -57,7 +57,7 @@ class IndexJob(Job):
 
 
 class ReadPages(IndexJob):
-    """Yields (page id, the fields of an `Entry`). A split lies within one segment, whose WARC it reads in order."""
+    """Yields (page id, `Entry`). A split lies within one segment, whose WARC it reads in order."""
 
     reducers = 0
 

@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 from minihadoop.fs import Path
 from minihadoop.mapreduce import read_records
+from minisearch.segments import Page
+from minisearch.store import CrawlStore
 
 EXACT = 1e-8
 REAL_TIME = 0.005
@@ -50,6 +52,16 @@ def read_ranks(ranking: Path) -> Iterator[Ranked]:
     parts = map(read_records, ranking.glob("ranks/part-*"))
     for serial, row in heapq.merge(*parts, key=lambda record: record[0]):
         yield Ranked(serial, *(row.get(name) for name in Ranked._fields[1:]))
+
+
+def ranked_pages(store: CrawlStore) -> Iterator[tuple[Page, Ranked | None]]:
+    """Ranks are stored in the pages' own order, so one pass pairs them up."""
+    ranks = read_ranks(ranking) if (ranking := store.ranking()) else iter(())
+    upcoming = next(ranks, None)
+    for page in store.pages():
+        while upcoming and upcoming.serial < page.serial:  # of a version that has been retired
+            upcoming = next(ranks, None)
+        yield page, upcoming if upcoming and upcoming.serial == page.serial else None
 
 
 def top_pages(ranking: Path, count: int) -> list[Ranked]:

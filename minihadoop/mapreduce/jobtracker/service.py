@@ -20,6 +20,7 @@ from minihadoop.common.rpc.server import Server
 from minihadoop.common.rpc.sockets import Peer
 from minihadoop.fs import locate
 from minihadoop.mapreduce.commit import Staging
+from minihadoop.mapreduce.jobtracker.board import Board, BoardProtocol
 from minihadoop.mapreduce.jobtracker.jobs import Job
 from minihadoop.mapreduce.jobtracker.scheduler import Finish, Kill, Launch, Scheduler
 from minihadoop.mapreduce.jobtracker.store import Accepted, JobStore
@@ -232,5 +233,6 @@ async def serve(daemon: Daemon) -> None:
     with Server(daemon.listening, daemon.key) as server:
         server.serve(JobClientProtocol, tracker)
         server.serve(TrackerReports, tracker)
+        server.serve(BoardProtocol, Board(daemon.conf[keys.DEAD_AFTER], time.time))
         daemon.ready()
         await tracker.run()

@@ -1,0 +1,1 @@
+"""`minisearch serve`: the search page, and a browser for the crawl."""

@@ -1,0 +1,63 @@
+"""Puts the pages together, and serves them until interrupted."""
+
+import asyncio
+import errno
+import secrets
+import socket
+import sys
+from contextlib import closing
+
+from aiohttp import web
+
+from minihadoop import MinihadoopError, UsageError
+from minihadoop.mapreduce import Runner
+from minihadoop.pages import Site
+from minisearch.store import CrawlStore
+from minisearch.web import browsing, pictures, searching
+from minisearch.web.snapshot import Snapshot
+
+_LONGEST_URL = 1 << 20  # so that a huge query gets our reply, and not the HTTP parser's
+
+
+def serve(runner: Runner, store: CrawlStore, address: str, port: int) -> None:
+    store.manifest()
+    token = secrets.token_hex(16)
+    with _listen(address, port) as listening, closing(Snapshot(store)) as snapshot:
+        application = web.Application()
+        _site(runner, store, snapshot, token).attach(application)
+        host, port = listening.getsockname()
+        host = socket.gethostname() if host == "0.0.0.0" else host
+        print(f"http://{host}:{port}/?token={token}", flush=True)
+        print(f"Serving {store.name} at that address; Ctrl-C stops", file=sys.stderr)
+        asyncio.run(_serve(application, listening))
+
+
+def _site(runner: Runner, store: CrawlStore, snapshot: Snapshot, token: str) -> Site:
+    menu = {"Search": "/", "Pages": "/pages", "Duplicates": "/duplicates", "Graph": "/graph"}
+    site = Site(f"minisearch: {store.name}", tokens=[token], menu=menu)
+    search, browser = searching.SearchPage(store), browsing.Browser(store, snapshot)
+    site.add("/", "Search", search.fetch_front, searching.draw)
+    site.add("/search", "Search", search.fetch, searching.draw)
+    site.add("/pages", "Pages", browser.pages, browsing.draw_pages)
+    site.add("/page", "Page", browser.page, browsing.draw_page)
+    site.add("/duplicates", "Duplicates", browser.duplicates, browsing.draw_duplicates)
+    site.add("/graph", "Graph", pictures.LinkGraph(runner, store, snapshot).fetch, pictures.draw)
+    return site
+
+
+def _listen(address: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((address, port))
+    except OverflowError:
+        raise UsageError(f"a port is at most 65535, not {port}") from None
+    except OSError as error:
+        remedy = "choose another --port" if error.errno == errno.EADDRINUSE else "see --bind"
+        reason = (error.strerror or "").partition(" (")[0]
+        raise MinihadoopError(f"cannot listen on {address}:{port}: {reason}; {remedy}") from None
+
+
+async def _serve(application: web.Application, listening: socket.socket) -> None:
+    server = web.AppRunner(application, access_log=None, max_line_size=_LONGEST_URL)
+    await server.setup()
+    await web.SockSite(server, listening).start()
+    await asyncio.Event().wait()

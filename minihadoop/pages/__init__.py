@@ -1,0 +1,14 @@
+"""A small kit for pages that show a system's state, used by the console and by `minisearch serve`.
+
+    site = Site("my app", tokens=[token], menu={"Home": "/"})
+    site.add("/", "Home", lambda ask: {"sum": ask.number("a", 0) + 1}, lambda d: tag("p", d["sum"]))
+    site.attach(aiohttp_application)
+
+A page is a function that gives data and one that draws it, so each is also served as JSON under
+`/api`. Whatever is not `Html` is escaped, and browsers are told to run no script but the kit's own.
+"""
+
+from minihadoop.pages.markup import Html, link, table, tag
+from minihadoop.pages.site import Ask, Site
+
+__all__ = ["Ask", "Html", "Site", "link", "table", "tag"]

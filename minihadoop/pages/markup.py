@@ -1,0 +1,67 @@
+"""Builds HTML and SVG, in which text stays text."""
+
+import html
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import urlencode
+
+_VOID = ("br", "input", "link", "meta")
+_SAFE_TARGET = re.compile(r"/(?![/\\])|[?#]|https?://|data:,$")
+
+
+class Html(str):
+    """Markup, which is not escaped again."""
+
+
+def tag(name: str, /, *children: object, **attributes: object) -> Html:
+    """Children may be nested in iterables. A child or attribute of None or False is left out.
+    `class_` stands for `class`, and `aria_label` for `aria-label`."""
+    shown = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape("" if value is True else str(value))}"'
+        for key, value in attributes.items()
+        if value is not None and value is not False
+        if key != "href" or _SAFE_TARGET.match(str(value))
+    )
+    return Html(f"<{name}{shown}>" + ("" if name in _VOID else f"{_joined(children)}</{name}>"))
+
+
+def link(text: object, path: str, /, **query: object) -> Html:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    encoded = urlencode(given, errors="replace")
+    return tag("a", text, href=f"{path}?{encoded}" if given else path)
+
+
+def table(
+    caption: str,
+    headings: Iterable[object],
+    rows: Iterable[Iterable[object]],
+    *,
+    empty: str = "None.",
+    heading_attributes: Mapping[int, Mapping[str, object]] | None = None,
+) -> Html:
+    """On a narrow screen it scrolls sideways, by keyboard too."""
+    if not (body := [tag("tr", map(_cell, row)) for row in rows]):
+        return tag("section", tag("h2", caption), tag("p", empty, class_="quiet"))
+    extra = heading_attributes or {}
+    head = (tag("th", each, scope="col", **extra.get(at, {})) for at, each in enumerate(headings))
+    whole = tag("table", tag("thead", tag("tr", head)), tag("tbody", body))
+    box = tag("div", whole, class_="scrolls", role="region", aria_label=caption, tabindex=0)
+    return tag("section", tag("h2", caption), box)
+
+
+def _cell(value: object) -> Html:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return tag(
+            "td", f"{value:,}" if isinstance(value, int) else f"{value:.4g}", class_="number"
+        )
+    return tag("td", value)
+
+
+def _joined(child: object) -> str:
+    if isinstance(child, Html):
+        return child
+    if child is None or child is False:
+        return ""
+    if isinstance(child, Iterable) and not isinstance(child, str):
+        return "".join(map(_joined, child))
+    return html.escape(str(child))

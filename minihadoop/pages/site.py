@@ -1,0 +1,185 @@
+"""Serves pages to those who hold a token, and to no other site's scripts."""
+
+import asyncio
+import functools
+import hashlib
+import hmac
+import logging
+import os
+import re
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from aiohttp import web
+
+from minihadoop.common import network
+from minihadoop.common.errors import MinihadoopError, TryAgain, Unreachable, UsageError, describe
+from minihadoop.pages.markup import Html, link, tag
+
+Json = dict[str, Any]
+
+_STATIC = {"style.css": "text/css", "live.js": "text/javascript"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
+    "connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Ask:
+    """A request's parameters. A bad one is a `UsageError`, which the visitor gets to read."""
+
+    def __init__(self, parameters: Mapping[str, str]) -> None:
+        self._parameters = parameters
+
+    def text(self, name: str, default: str = "") -> str:
+        return self._parameters.get(name) or default
+
+    def number(self, name: str, default: int, least: int = 0, most: int = (1 << 63) - 1) -> int:
+        text = self.text(name, str(default))
+        if not (re.fullmatch("[0-9]{1,19}", text) and least <= int(text) <= most):
+            raise UsageError(f"{name} must be a whole number from {least} to {most}")
+        return int(text)
+
+    def choice(self, name: str, choices: Sequence[str]) -> str:
+        """The first is the default."""
+        if (text := self.text(name, choices[0])) not in choices:
+            raise UsageError(f"{name} must be one of: {', '.join(choices)}")
+        return text
+
+
+class _Page(NamedTuple):
+    path: str
+    title: str
+    fetch: Callable[[Ask], Json]
+    draw: Callable[[Json], object]
+    live: bool
+
+
+class Site:
+    def __init__(self, name: str, *, tokens: Sequence[str], menu: Mapping[str, str]) -> None:
+        """Any of the `tokens` admits, as `?token=` or as a bearer. `menu` has paths by label."""
+        self._name = name
+        self._tokens = tokens
+        self._menu = menu
+        self._pages: list[_Page] = []
+        # Browsers send a cookie to every port of a host, so it must be good for nothing else.
+        self._cookie = hmac.new(tokens[0].encode(), b"cookie", hashlib.sha256).hexdigest()
+        self._cookie_name = f"pass-{hashlib.sha256(self._cookie.encode()).hexdigest()[:8]}"
+
+    def add(
+        self,
+        path: str,
+        title: str,
+        fetch: Callable[[Ask], Json],
+        draw: Callable[[Json], object],
+        *,
+        live: bool = False,
+    ) -> None:
+        """`fetch` runs on a thread. If its data has an `error`, the status is 400. A `live` page
+        redraws itself every second."""
+        self._pages.append(_Page(path, title, fetch, draw, live))
+
+    def attach(self, application: web.Application) -> None:
+        for page in self._pages:
+            application.router.add_get(page.path, functools.partial(self._serve, page))
+            application.router.add_get(f"/api{page.path}", functools.partial(self._serve, page))
+        for name in _STATIC:
+            application.router.add_get(f"/{name}", self._static)
+
+    async def _serve(self, page: _Page, request: web.Request) -> web.Response:
+        self._admit(request)
+        wants_json = request.path.startswith("/api/")
+        if "token" in request.query and not wants_json:  # keep it out of the address bar
+            location = str(request.rel_url.without_query_params("token"))
+            moved = web.Response(status=303, headers={**_HEADERS, "Location": location})
+            moved.set_cookie(self._cookie_name, self._cookie, httponly=True, samesite="Lax")
+            return moved
+        status, data, content = await asyncio.to_thread(_run, page, Ask(request.query), wants_json)
+        if wants_json:
+            return web.json_response(data, status=status, headers=_HEADERS)
+        body = self._layout(page, content, f"/api{request.rel_url}").encode(errors="replace")
+        return web.Response(
+            body=body, status=status, content_type="text/html", charset="utf-8", headers=_HEADERS
+        )
+
+    async def _static(self, request: web.Request) -> web.Response:
+        self._admit(request)
+        name = request.path[1:]
+        body = Path(__file__).with_name(name).read_bytes()
+        return web.Response(body=body, content_type=_STATIC[name], headers=_HEADERS)
+
+    def _admit(self, request: web.Request) -> None:
+        if not _is_our_name(request):
+            raise web.HTTPForbidden(text="This server does not go by that name; use its address.\n")
+        bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        pairs = [
+            (given, ours)
+            for given in (bearer, request.query.get("token", ""))
+            for ours in self._tokens
+        ]
+        pairs.append((request.cookies.get(self._cookie_name, ""), self._cookie))
+        if not any(hmac.compare_digest(a.encode(errors="replace"), b.encode()) for a, b in pairs):
+            raise web.HTTPUnauthorized(
+                text="Open the whole address that was printed for this server, with its ?token=.\n"
+            )
+
+    def _layout(self, page: _Page, content: object, as_json: str) -> str:
+        head = tag(
+            "head",
+            tag("meta", charset="utf-8"),
+            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+            tag("title", f"{page.title} - {self._name}"),
+            tag("link", rel="stylesheet", href="/style.css"),
+            tag("link", rel="icon", href="data:,"),
+            page.live and tag("script", src="/live.js", defer=True),
+        )
+        menu = (
+            tag("a", label, href=path, aria_current=path == page.path and "page")
+            for label, path in self._menu.items()
+        )
+        pause = page.live and tag(
+            "label", tag("input", type="checkbox", id="live", checked=True), " Live"
+        )
+        header = tag("header", tag("b", self._name), tag("nav", menu), pause, link("JSON", as_json))
+        body = tag("body", header, tag("p", id="lost", role="status"), tag("main", content))
+        return f"<!doctype html>{tag('html', head, body, lang='en')}"
+
+
+def _run(page: _Page, ask: Ask, wants_json: bool) -> tuple[int, Json, object]:
+    try:
+        data = page.fetch(ask)
+        return 400 if data.get("error") else 200, data, None if wants_json else page.draw(data)
+    except UsageError as error:
+        status, message = 400, describe(error)
+    except (Unreachable, TryAgain) as error:
+        status, message = 503, f"A daemon is dead or not ready: {describe(error)}"
+    except (MinihadoopError, OSError) as error:
+        status, message = 404, describe(error)
+    except Exception as error:
+        log.exception("cannot make the page %s", page.path)
+        status, message = 500, f"internal error: {error!r:.200}"
+    shown: list[Html] = [tag("h1", page.title), tag("p", message, class_="problem", role="alert")]
+    return status, {"error": message}, shown
+
+
+def _is_our_name(request: web.Request) -> bool:
+    """Another site could point a name of its own at our address. The port may be a tunnel's."""
+    name = re.sub(":[0-9]*$", "", request.headers.get("Host", "")).strip("[]").lower()
+    local = request.get_extra_info("sockname", [network.LOOPBACK])[0]
+    if name in ("localhost", network.LOOPBACK, "::1", local):
+        return True
+    return not network.is_loopback(local) and name in _own_names()
+
+
+@functools.cache
+def _own_names() -> set[str]:
+    full = socket.getfqdn().lower()
+    return {full, full.partition(".")[0], os.uname().nodename.lower()}

@@ -1,0 +1,104 @@
+"""The file browser: a folder's entries, or which nodes hold each block of a file."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+
+from minihadoop.fs import FileStatus
+from minihadoop.hdfs.fsck import condition_of
+from minihadoop.hdfs.paths import normalised
+from minihadoop.hdfs.protocol import ClientProtocol
+from minihadoop.pages import Ask, Html, link, table, tag
+from minihadoop.pages.site import Json
+from minihadoop.web.console.masters import Masters
+from minihadoop.web.console.wording import badge, moment, size
+
+_PER_PAGE = 100
+_MOST_COLUMNS = 12  # nodes; with more, each block lists its own
+
+
+def fetch(masters: Masters, ask: Ask) -> Json:
+    call = masters.namenode.call
+    status = call(ClientProtocol.status, normalised(posixpath.join("/", ask.text("path"))))
+    if status.is_dir:
+        entries = call(ClientProtocol.listdir, status.path, ask.text("after"))
+        shown = [each._asdict() | _holders(masters, each) for each in entries[:_PER_PAGE]]
+        after = entries[_PER_PAGE - 1].name if len(entries) > _PER_PAGE else None
+        return status._asdict() | {"entries": shown, "after": after}
+    file, start = call(ClientProtocol.locate, status.path), ask.number("start", 0)
+    blocks = [
+        each.block._asdict()
+        | {"nodes": [node.name for node in each.nodes]}
+        | {"condition": condition_of(each, status.replication)}
+        for each in file.blocks[start : start + _PER_PAGE]
+    ]
+    return status._asdict() | {
+        "being_written": file.being_written,
+        "block_count": len(file.blocks),
+        "start": start,
+        "blocks": blocks,
+        "alive": {each.node.name: each.alive for each in call(ClientProtocol.report).nodes},
+    }
+
+
+def draw(data: Json) -> object:
+    return tag("h1", _crumbs(data["path"])), (_folder if data["is_dir"] else _file)(data)
+
+
+def _holders(masters: Masters, status: FileStatus) -> Json:
+    blocks = []
+    with suppress(FileNotFoundError):  # deleted since it was listed
+        if not status.is_dir:
+            blocks = masters.namenode.call(ClientProtocol.locate, status.path).blocks
+    nodes = sorted({node.name for each in blocks for node in each.nodes})
+    conditions = sorted({condition_of(each, status.replication) for each in blocks})
+    return {"block_count": len(blocks), "nodes": nodes, "conditions": conditions}
+
+
+def _crumbs(path: str) -> Iterator[object]:
+    yield link("DFS", "/files")
+    names = path.rstrip("/").split("/")
+    for end, name in enumerate(names[1:], start=2):
+        yield " / ", link(name, "/files", path="/".join(names[:end]))
+
+
+def _folder(data: Json) -> object:
+    def row(entry: Json) -> list[object]:
+        name = posixpath.basename(entry["path"]) + "/" * entry["is_dir"]
+        cells = [link(name, "/files", path=entry["path"]), moment(entry["modified"] / 1000)]
+        if entry["is_dir"]:
+            return [*cells, *[None] * 4]
+        health = [(badge(each), " ") for each in entry["conditions"]]
+        holders = ", ".join(entry["nodes"])
+        return [*cells, size(entry["length"]), entry["block_count"], health, holders]
+
+    headings = "Name", "Modified", "Size", "Blocks", "Health", "On nodes"
+    more = data["after"] and link("More", "/files", path=data["path"], after=data["after"])
+    return table("Entries", headings, map(row, data["entries"]), empty="It is empty."), more
+
+
+def _file(data: Json) -> object:
+    nodes = data["alive"] if len(data["alive"]) <= _MOST_COLUMNS else {}
+
+    def row(number: int, block: Json) -> list[object]:
+        held: list[object] = [name in block["nodes"] and _replica(name) for name in nodes]
+        name = "blk_{id}_{generation}".format(**block)
+        cells = [number, name, size(block["length"]), badge(block["condition"])]
+        return [*cells, *(held or [", ".join(block["nodes"])])]
+
+    columns: list[object] = [
+        (name, not alive and [" ", badge("dead")]) for name, alive in nodes.items()
+    ]
+    end = data["start"] + len(data["blocks"])
+    about = f"{size(data['length'])} in {data['block_count']} blocks of {size(data['block_size'])}"
+    about += f", at replication {data['replication']}" + ", being written" * data["being_written"]
+    headings = ["#", "Block", "Size", "Health", *(columns or ["Nodes"])]
+    return (
+        tag("p", about + "."),
+        table("Replicas", headings, map(row, range(data["start"], end), data["blocks"])),
+        end < data["block_count"] and link("More", "/files", path=data["path"], start=end),
+    )
+
+
+def _replica(node: str) -> Html:
+    return tag("span", "\u25a0", class_="good", role="img", aria_label=f"on {node}")

@@ -1,0 +1,108 @@
+"""Graph runs: active vertices, messages and time, for each superstep and worker."""
+
+from minihadoop.mapreduce.jobtracker.board import BoardProtocol, GraphRun
+from minihadoop.pages import Ask, Html, link, table, tag
+from minihadoop.pages.site import Json
+from minihadoop.web.console.masters import Masters
+from minihadoop.web.console.wording import badge, moment, span
+
+_PER_PAGE = 50
+_WIDTH, _HEIGHT = 360, 110
+
+
+def fetch_all(masters: Masters, ask: Ask) -> Json:
+    return {"runs": list(map(_plain, masters.jobtracker.call(BoardProtocol.graph_runs)[::-1]))}
+
+
+def draw_all(data: Json) -> object:
+    rows = (
+        [
+            *(link(run["command"], "/graph", id=run["id"]), badge(run["state"]), run["workers"]),
+            run["supersteps"][-1]["number"] if run["supersteps"] else None,
+            *(moment(run["started"]), span(run["started"], run["finished"])),
+        ]
+        for run in data["runs"]
+    )
+    headings = "Run", "State", "Workers", "Superstep", "Started", "Time"
+    hint = "None since the JobTracker started. Try: start-graphlite pagerank IN OUT"
+    return tag("h1", "Graph runs"), table("The newest first", headings, rows, empty=hint)
+
+
+def fetch(masters: Masters, ask: Ask) -> Json:
+    run = masters.jobtracker.call(BoardProtocol.graph_run, ask.text("id"))
+    return {"run": _plain(run), "before": ask.number("before", 1 << 62)}
+
+
+def draw(data: Json) -> object:
+    run = data["run"]
+    steps = [each for each in run["supersteps"] if each["number"] < data["before"]]
+    rows = (
+        [each["number"], each["active"], each["messages"], 1000 * each["seconds"], *_shares(each)]
+        for each in steps[::-1][:_PER_PAGE]
+    )
+    workers = (f"Worker {number + 1}" for number in range(run["workers"]))
+    headings = "Superstep", "Active", "Messages", "ms", *workers
+    earlier = len(steps) > _PER_PAGE and steps[-_PER_PAGE]["number"]
+    charts = (
+        _chart(title, run["supersteps"], name)
+        for name, title in (
+            ("active", "Active vertices"),
+            ("messages", "Messages"),
+            ("seconds", "Seconds"),
+        )
+    )
+    return (
+        tag("h1", run["command"].partition(" ")[0], " ", badge(run["state"])),
+        tag("p", f"{run['command']}; {span(run['started'], run['finished'])}."),
+        run["notes"] and tag("pre", "\n".join(run["notes"])),
+        run["supersteps"] and tag("div", charts, class_="pictures"),
+        table("Supersteps; for each worker: active / messages / ms", headings, rows),
+        earlier and link("Earlier", "/graph", id=run["id"], before=earlier),
+    )
+
+
+def _plain(run: GraphRun) -> Json:
+    steps = [
+        {
+            "number": step.number,
+            "active": sum(each.active for each in step.workers),
+            "messages": sum(each.messages for each in step.workers),
+            "seconds": step.seconds,
+            "workers": [each._asdict() for each in step.workers],
+        }
+        for step in run.supersteps
+    ]
+    return run._asdict() | {"supersteps": steps}
+
+
+def _shares(step: Json) -> list[Html]:
+    """The slowest is in bold."""
+    slowest = max(step["workers"], key=lambda each: each["seconds"])
+    return [
+        tag(
+            "b" if each is slowest else "span",
+            f"{each['active']:,} / {each['messages']:,} / {1000 * each['seconds']:.1f}",
+            class_="number",
+        )
+        for each in step["workers"]
+    ]
+
+
+def _chart(title: str, steps: list[Json], name: str) -> Html:
+    most, width = max(each[name] for each in steps), _WIDTH / len(steps)
+    bars = "".join(
+        f"M{at * width:.2f} {_HEIGHT}v-{each[name] / (most or 1) * (_HEIGHT - 18):.1f}"
+        f"h{width * (0.85 if width > 4 else 1):.2f}V{_HEIGHT}z"
+        for at, each in enumerate(steps)
+    )
+    picture = tag(
+        "svg",
+        tag("path", d=bars, class_="accent", fill="currentColor"),
+        tag("text", f"up to {most:,}" if isinstance(most, int) else f"up to {most:.3g}", y=12),
+        tag("text", f"superstep {steps[0]['number']}", y=_HEIGHT + 14),
+        tag("text", steps[-1]["number"], x=_WIDTH, y=_HEIGHT + 14, text_anchor="end"),
+        viewBox=f"0 0 {_WIDTH} {_HEIGHT + 18}",
+        role="img",
+        aria_label=f"{title} by superstep",
+    )
+    return tag("section", tag("h2", title), picture)

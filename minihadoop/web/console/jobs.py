@@ -1,0 +1,115 @@
+"""Jobs: their progress, counters, attempts and logs."""
+
+import time
+
+from minihadoop.common.errors import MinihadoopError
+from minihadoop.common.rpc.client import Client
+from minihadoop.mapreduce.protocol import JobClientProtocol, JobState, TaskTrackerProtocol
+from minihadoop.pages import Ask, Html, link, table, tag
+from minihadoop.pages.site import Json
+from minihadoop.web.console.masters import Masters
+from minihadoop.web.console.timeline import timeline
+from minihadoop.web.console.wording import badge, moment, span
+
+_PER_PAGE = 100
+_MOST_DRAWN = 2000  # attempts
+
+
+def fetch_all(masters: Masters, ask: Ask) -> Json:
+    jobs, start = masters.jobtracker.call(JobClientProtocol.jobs), ask.number("start", 0)
+    jobs.sort(key=lambda job: (job.state is not JobState.RUNNING, -job.submitted))
+    shown = [job._asdict() for job in jobs[start : start + _PER_PAGE]]
+    return {"jobs": shown, "start": start, "total": len(jobs)}
+
+
+def draw_all(data: Json) -> object:
+    rows = (
+        [
+            *(link(job["id"], "/job", id=job["id"]), job["name"], badge(job["state"])),
+            *(_progress(job, "map", "maps"), _progress(job, "reduce", "reducers")),
+            *(moment(job["submitted"]), span(job["submitted"], job["finished"])),
+        ]
+        for job in data["jobs"]
+    )
+    headings = "Job", "Name", "State", "Map", "Reduce", "Submitted", "Time"
+    hint = "None yet. Try: minihadoop run wordcount IN OUT"
+    end = data["start"] + len(data["jobs"])
+    older = end < data["total"] and link("Older", "/jobs", start=end)
+    return tag("h1", "Jobs"), table("The newest first", headings, rows, empty=hint), older
+
+
+def fetch(masters: Masters, ask: Ask) -> Json:
+    status = masters.jobtracker.call(JobClientProtocol.wait, ask.text("id"), 0)
+    attempts = masters.jobtracker.call(JobClientProtocol.attempts, status.id)
+    return {"job": status._asdict(), "attempts": [each._asdict() for each in attempts]}
+
+
+def draw(data: Json) -> object:
+    job, attempts = data["job"], data["attempts"]
+    # Of a large job, what went wrong and what is running are shown first.
+    chosen = sorted(attempts, key=lambda each: each["state"] == "SUCCEEDED")[:_MOST_DRAWN]
+    listed = (
+        [
+            link(each["id"], "/log", job=job["id"], attempt=each["id"]),
+            each["node"],
+            [badge(each["state"]), each["speculative"] and " speculative"],
+            span(each["started"], each["finished"]),
+            each["message"].rpartition("\n")[2][:200],
+        ]
+        for each in chosen[:_PER_PAGE]
+    )
+    counters = (
+        (group, name, value)
+        for group, values in job["counters"].items()
+        for name, value in list(values.items())[:_PER_PAGE]
+    )
+    of_all = f"; {_PER_PAGE} of {len(attempts)}" * (len(attempts) > _PER_PAGE)
+    output = job["output"].removeprefix("hdfs://")
+    is_browsable = job["state"] == JobState.SUCCEEDED and output.startswith("/")
+    return (
+        tag("h1", job["name"], " ", badge(job["state"])),
+        tag("p", f"{job['id']}, by {job['user']}, {span(job['submitted'], job['finished'])}. "),
+        tag("p", "Map ", _progress(job, "map", "maps")),
+        tag("p", "Reduce ", _progress(job, "reduce", "reducers")),
+        tag("p", "Output: ", link(output, "/files", path=output) if is_browsable else output),
+        job["error"] and tag("pre", job["error"], class_="problem"),
+        chosen and timeline(job, chosen, job["finished"] or time.time()),
+        table(
+            f"Attempts and their logs{of_all}", ("Attempt", "Node", "State", "Time", "Note"), listed
+        ),
+        table("Counters", ("Group", "Name", "Value"), counters),
+    )
+
+
+def fetch_log(masters: Masters, ask: Ask) -> Json:
+    job, call = ask.text("job"), masters.jobtracker.call
+    attempts = {each.id: each for each in call(JobClientProtocol.attempts, job)}
+    if (attempt := attempts.get(ask.text("attempt"))) is None:
+        raise MinihadoopError(f"{job} has no such attempt")
+    addresses = {each.name: each.address for each in call(JobClientProtocol.trackers)}
+    tracker = Client("TaskTracker", addresses.get(attempt.node, attempt.address), masters.conf)
+    try:
+        log = tracker.call(TaskTrackerProtocol.read_log, job, attempt.id).decode(errors="replace")
+    except MinihadoopError:
+        log = None
+    return {"job": job, "attempt": attempt._asdict(), "log": log}
+
+
+def draw_log(data: Json) -> object:
+    attempt = data["attempt"]
+    dead = tag("p", f"The TaskTracker of {attempt['node']}, which has this log, is ", badge("dead"))
+    return (
+        tag("h1", attempt["id"], " ", badge(attempt["state"])),
+        tag("p", f"On {attempt['node']}, of ", link(data["job"], "/job", id=data["job"])),
+        attempt["message"] and tag("pre", attempt["message"]),
+        tag("h2", "What it printed"),
+        dead if data["log"] is None else tag("pre", data["log"] or "Nothing."),
+    )
+
+
+def _progress(job: Json, phase: str, tasks: str) -> Html:
+    if not job[tasks]:
+        return tag("span", "none", class_="quiet")
+    done = job[f"{phase}_progress"]
+    bar = tag("progress", value=f"{done:.3f}", aria_label=phase)
+    return tag("span", bar, f"\xa0{done:.0%}\xa0of\xa0{job[tasks]}", class_="number")

@@ -1,0 +1,18 @@
+"""The console's clients. Unlike a task's, they do not wait for a dead daemon to come back."""
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.rpc.client import Client
+
+_IMPATIENT = {
+    keys.CONNECT_PATIENCE.name: "0s",
+    keys.RETRY_PATIENCE.name: "0s",
+    keys.DEAD_AFTER.name: "3s",
+}
+
+
+class Masters:
+    def __init__(self, conf: Config) -> None:
+        self.conf = conf = conf.updated(_IMPATIENT)
+        self.namenode = Client("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), conf)
+        self.jobtracker = Client("JobTracker", conf[keys.JOBTRACKER], conf)

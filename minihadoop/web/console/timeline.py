@@ -1,0 +1,64 @@
+"""Draws when each attempt of a job ran, with a lane for each busy slot of each node."""
+
+import itertools
+from collections.abc import Iterator
+from urllib.parse import urlencode
+
+from minihadoop.pages import Html, tag
+from minihadoop.pages.site import Json
+from minihadoop.web.console.wording import span, tone
+
+_LEFT, _WIDTH, _LANE = 150, 830, 20
+_KEY = (
+    "Blue is running, green succeeded, red failed and amber was killed. m3 is map task 3 and r0 "
+    "reduce task 0; .1 marks a later attempt, and a dashed outline a speculative twin."
+)
+
+
+def timeline(job: Json, attempts: list[Json], end: float) -> Html:
+    start = min(each["started"] for each in attempts)
+    scale, shapes, top = _WIDTH / max(0.01, end - start), list[Html](), 22
+    ordered = sorted(attempts, key=lambda each: (each["node"], each["started"]))
+    for node, ours in itertools.groupby(ordered, lambda each: each["node"]):
+        lanes = list(_in_lanes(ours, end))
+        shapes.append(tag("text", node[-22:], x=0, y=top + 14))
+        for lane, each in lanes:
+            left = _LEFT + (each["started"] - start) * scale
+            width = max(2, ((each["finished"] or end) - each["started"]) * scale - 1)
+            shapes.append(_bar(job, each, left, top + lane * _LANE, width))
+        top += _LANE * (1 + max(lane for lane, _ in lanes)) + 8
+        shapes.append(tag("path", d=f"M0 {top - 5}H{_LEFT + _WIDTH}", class_="grid"))
+    ticks = [
+        (
+            tag("path", d=f"M{x} 16V{top - 5}", class_="grid"),
+            tag("text", f"{(x - _LEFT) / scale:.1f} s", x=x, y=12, text_anchor="middle"),
+        )
+        for x in range(_LEFT, _LEFT + _WIDTH + 1, _WIDTH // 5)
+    ]
+    picture = tag("svg", ticks, shapes, viewBox=f"0 0 1005 {top}", id="timeline")
+    box = tag("div", picture, class_="scrolls", role="region", aria_label="Timeline", tabindex=0)
+    return tag("section", tag("h2", "Timeline"), box, tag("p", _KEY, class_="quiet"))
+
+
+def _in_lanes(attempts: Iterator[Json], end: float) -> Iterator[tuple[int, Json]]:
+    free_at: dict[int, float] = {}
+    for each in attempts:
+        lane = next(n for n in itertools.count() if free_at.get(n, 0) <= each["started"])
+        free_at[lane] = each["finished"] or end
+        yield lane, each
+
+
+def _bar(job: Json, attempt: Json, left: float, top: int, width: float) -> Html:
+    *_, phase, task, number = attempt["id"].split("_")
+    label = f"{phase}{int(task)}" + f".{number}" * (number != "0")
+    about = f"{attempt['state'].lower()}, {span(attempt['started'], attempt['finished'])}"
+    style = tone(attempt["state"]) + " outlined" * attempt["speculative"]
+    box = {"x": f"{left:.1f}", "y": top, "width": f"{width:.1f}", "height": _LANE - 3}
+    return tag(
+        "a",
+        tag("title", f"{label}: {about}" + ", speculative" * attempt["speculative"]),
+        tag("rect", **box, rx=2, class_=style, fill="currentColor", fill_opacity=0.45),
+        width > 7 * len(label) + 4 and tag("text", label, x=f"{left + 3:.1f}", y=top + 13),
+        href=f"/log?{urlencode({'job': job['id'], 'attempt': attempt['id']})}",
+        tabindex=-1,  # the table below has the same links
+    )

@@ -1,0 +1,32 @@
+"""How the console writes states, sizes and times."""
+
+import time
+
+from minihadoop.pages import Html, tag
+
+_TONES = {
+    "good": ("alive", "succeeded", "ok"),
+    "warn": ("killed", "silent", "unknown", "under replicated", "over replicated"),
+    "bad": ("dead", "failed", "lost", "missing", "corrupt"),
+}
+
+
+def tone(state: str) -> str:
+    return next((name for name, states in _TONES.items() if state.lower() in states), "accent")
+
+
+def badge(state: str) -> Html:
+    return tag("span", state.lower(), class_=tone(state))
+
+
+def size(count: float) -> str:
+    power = min(4, max(0, int(count).bit_length() - 1) // 10)
+    return f"{count / 1024**power:.1f}\xa0{' KMGT'[power]}iB" if power else f"{count}\xa0B"
+
+
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d\xa0%H:%M:%S", time.localtime(seconds))
+
+
+def span(started: float, finished: float) -> str:
+    return f"{(finished or time.time()) - started:.1f}\xa0s"

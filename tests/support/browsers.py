@@ -1,0 +1,72 @@
+"""Chromium, and the servers that it visits."""
+
+from contextlib import contextmanager
+
+import pytest
+import requests
+
+from tests.support.commands import start
+from tests.support.outside import program
+
+_FLAGS = ["--disable-quic", "--disable-background-networking", "--no-proxy-server"]
+
+
+@contextmanager
+def tab():
+    api, troubles = pytest.importorskip("playwright.sync_api", reason="needs playwright"), []
+
+    def only_loopback(route):
+        if route.request.url.startswith("http://127.0.0.1:"):
+            return route.continue_()
+        troubles.append(route.request.url)
+        return route.abort()
+
+    with api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=_FLAGS)
+        page = browser.new_page()
+        page.set_default_timeout(60_000)
+        page.route("**/*", only_loopback)
+        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", troubles.append)
+        try:
+            yield page
+        finally:
+            browser.close()
+    assert not troubles
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    return page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+class Visitor:
+    """`address` is the whole of one that a command has printed."""
+
+    def __init__(self, address):
+        self.address = address
+        self.base, _, self.token = address.partition("/?token=")
+        self.session = requests.Session()
+        self.session.trust_env = False
+
+    def get(self, path, /, status=200, **params):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        reply = self.session.get(self.base + path, params=params, headers=headers)
+        assert reply.status_code == status, reply.text
+        return reply.json() if path.startswith("/api/") else reply.text
+
+    def assert_closed_to_strangers(self, *paths):
+        for url in (self.base + path for path in paths):
+            ours = {"token": self.token}
+            assert self.session.get(url).status_code == 401
+            assert self.session.get(url, params={"token": "guess"}).status_code == 401
+            foreign = self.session.get(url, params=ours, headers={"Host": "evil.test"})
+            assert foreign.status_code == 403
+
+
+@contextmanager
+def minisearch_serving(name):
+    with start("minisearch", "serve", name) as server:
+        address = server.stdout.readline().strip()
+        assert address, server.stderr.read()
+        yield Visitor(address)
