@@ -1,7 +1,7 @@
 """Hadoop, rebuilt to be read: a distributed file system and MapReduce over ZeroMQ.
 
-The public API is what `minihadoop`, `minihadoop.fs`, `minihadoop.mapreduce`, `minihadoop.cluster`
-and `minihadoop.pages` list in `__all__`. Every other module may change between releases.
+The public API is what this package and its `fs`, `mapreduce`, `cluster`, `log` and `pages` list in
+`__all__`. Every other module may change between releases.
 """
 
 from minihadoop.common.cli import CommandParser, run_command

@@ -12,8 +12,9 @@ from minihadoop.common import keys
 from tests.support.commands import ROOT
 
 PUBLIC = {"minihadoop", "minihadoop.fs", "minihadoop.mapreduce", "minihadoop.cluster", "minigraph"}
-PUBLIC |= {"minihadoop.pages"}
+PUBLIC |= {"minihadoop.log", "minihadoop.pages"}
 ALLOWED = {"zmq", "msgpack", "uvloop", "aiohttp", "yarl", "lxml", "numpy"}
+EXTRAS = {"confluent_kafka", "pyspark"}
 
 
 def imports(folder):
@@ -39,7 +40,7 @@ def imports(folder):
 )
 def test_imports_point_one_way(folder, ours):
     packages = {module.partition(".")[0] for module, _ in imports(folder)}
-    assert packages - sys.stdlib_module_names <= ours | ALLOWED
+    assert packages - sys.stdlib_module_names <= ours | ALLOWED | EXTRAS
     assert not packages & {"pickle", "marshal"}
 
 

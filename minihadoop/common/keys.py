@@ -206,6 +206,10 @@ PRELOAD = Key("mapreduce.job.preload.modules", str, "",
     "Which of numpy, aiohttp, lxml.etree and our own modules to import once for all tasks.")
 GANG = Key("mapreduce.job.gang", flag, "false",
     "Start the reduce tasks all at once, and fail the job as soon as one is lost.")
+SERVICE = Key("mapreduce.job.service", flag, "false",
+    "The reduce tasks run until killed. They hold no slot, and are restarted when they fail.")
+CLIENT_TIMEOUT = Key("mapreduce.job.client.timeout", duration(), "0",
+    "Kill the job once no program has waited for it for this long; 0 means never.")
 TRACKER_FAILURES = Key("mapreduce.job.maxtaskfailures.per.tracker", count(1), "3",
     "Failures on one node after which a job avoids it.")
 

@@ -124,6 +124,10 @@ class Runner:
         """The names of the nodes that can run tasks now."""
         return [tracker.name for tracker in self._backend.call(JobClientProtocol.trackers)]
 
+    def job(self, id: str) -> RunningJob:
+        """One that was submitted earlier, perhaps by another program."""
+        return RunningJob(self._backend, id, verbose=self._verbose)
+
     def submit(
         self,
         job: type[Job],

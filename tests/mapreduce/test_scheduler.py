@@ -5,8 +5,9 @@ import random
 import pytest
 
 from minihadoop.common.programs import Program
+from minihadoop.mapreduce.jobtracker.actions import Finish, Kill, Launch
 from minihadoop.mapreduce.jobtracker.jobs import Job
-from minihadoop.mapreduce.jobtracker.scheduler import Finish, Kill, Launch, Scheduler
+from minihadoop.mapreduce.jobtracker.scheduler import Scheduler
 from minihadoop.mapreduce.protocol import (
     AttemptReport,
     AttemptState,
@@ -240,3 +241,43 @@ def test_a_gang_fails_together():
     world.pass_time(12, silent="b")
     assert "its gang lost" in world.outcomes["gang"].status.error
     assert world.where(but="b") == {}
+
+
+SERVICE = {"mapreduce.job.service": "true"}
+
+
+def test_services_spread_out_hold_no_slot_and_move_when_their_node_dies():
+    world = World("abc")
+    world.submit("busy", [""] * 3, reducers=0)
+    world.submit("s", [], reducers=3, settings=SERVICE)
+    assert sorted(node for id, node in world.where().items() if id[0] == "s") == ["a", "b", "c"]
+    for attempt in [id for id in world.running if "busy" in id]:
+        world.end(attempt)
+    world.submit("gang", [], reducers=3, settings={"mapreduce.job.gang": "true"})
+    assert len(world.running) == 6
+    world.pass_time(12, silent="c")
+    assert sum(id[0] == "s" for id in world.where(but="c")) == 3
+
+
+def test_a_service_is_restarted_for_ever_unless_it_keeps_failing_at_once():
+    world = World("ab")
+    world.submit("s", [], settings=SERVICE)
+    for _ in range(10):
+        world.pass_time(11)
+        world.end(*world.running, FAILED)
+    assert not world.outcomes
+    for _ in range(3):
+        world.end(*world.running, FAILED)
+    assert "failed 4 times" in world.outcomes["s"].status.error
+
+
+def test_a_job_that_asks_for_it_is_killed_once_nobody_waits_for_it():
+    world = World("a")
+    world.submit("s", [], settings=SERVICE | {"mapreduce.job.client.timeout": "30s"})
+    world.pass_time(25)
+    world.core.watched("job_s")
+    world.pass_time(25)
+    assert world.running
+    world.pass_time(10)
+    assert not world.running
+    assert "has gone" in world.outcomes["s"].status.error

@@ -28,7 +28,11 @@ class Tracker:
         self.last_heard = now
         self.suspect = False  # a call to it failed; it gets no work until it is heard from
         self.running: set[Attempt] = set()
+        self.services: set[Attempt] = set()  # these hold no slot
         self.retired_jobs: list[str] = []
+
+    def attempts_like(self, task: "Task") -> set["Attempt"]:
+        return self.services if task.is_service else self.running
 
 
 class Task:
@@ -38,6 +42,7 @@ class Task:
         self.index = index
         self.nodes = nodes  # where it would like to run
         self.size = _LEAST_SIZE + (job.splits[index].length if phase is Phase.MAP else 0)
+        self.is_service = job.is_service and phase is Phase.REDUCE
         self.launched = 0
         self.running: list[Attempt] = []
         self.winner: Attempt | None = None
@@ -105,6 +110,9 @@ class Job:
         self.submitted = submitted
         self.restarts = restarts
         self.is_gang = conf[keys.GANG]
+        self.is_service = conf[keys.SERVICE]
+        self.client_timeout = conf[keys.CLIENT_TIMEOUT]
+        self.last_watched = 0.0
         self.timeout = conf[keys.TASK_TIMEOUT]
         self.speculation_delay = conf[keys.SPECULATION_DELAY]
         self.tracker_failure_limit = conf[keys.TRACKER_FAILURES]
@@ -114,7 +122,7 @@ class Job:
             for at in range(spec.reducers)
         ]
         self.maps = Stage(maps, conf[keys.MAP_ATTEMPTS], conf[keys.MAP_SPECULATION])
-        speculative = conf[keys.REDUCE_SPECULATION] and not self.is_gang
+        speculative = conf[keys.REDUCE_SPECULATION] and not (self.is_gang or self.is_service)
         self.reduces = Stage(reduces, conf[keys.REDUCE_ATTEMPTS], speculative)
         self.attempts: dict[str, Attempt] = {}
         self.running: set[Attempt] = set()

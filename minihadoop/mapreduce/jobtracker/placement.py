@@ -31,6 +31,21 @@ def match(
     return next((pair for pair in candidates if _may_run(*pair, live)), None)
 
 
+def match_service(job: Job, trackers: Mapping[str, Tracker]) -> tuple[Task, Tracker] | None:
+    """Services need no slot. They are spread evenly, away from where they last failed."""
+    task = next(iter(job.reduces.waiting), None)
+    usable = [tracker for tracker in trackers.values() if not tracker.suspect]
+    if not (task and usable and job.maps.is_complete):
+        return None
+
+    def drawbacks(tracker: Tracker) -> tuple[bool, bool, int, int]:
+        has_failed = tracker.name in task.failed_on[-1:]
+        ours = sum(attempt.task.job is job for attempt in tracker.services)
+        return has_failed, tracker.name not in task.nodes, ours, len(tracker.services)
+
+    return task, min(usable, key=drawbacks)
+
+
 def _some_free(
     job: Job, free: OrderedDict[str, Tracker], live: Collection[str], *, thorough: bool
 ) -> list[Tracker]:

@@ -11,18 +11,16 @@ import itertools
 import logging
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import NamedTuple
 
 from minihadoop.mapreduce import counters
 from minihadoop.mapreduce.jobtracker import placement
+from minihadoop.mapreduce.jobtracker.actions import Action, Finish, Kill, Launch
 from minihadoop.mapreduce.jobtracker.jobs import Attempt, Job, Task, Tracker
 from minihadoop.mapreduce.protocol import (
     Assignment,
-    AttemptRecord,
     AttemptReport,
     AttemptState,
     JobState,
-    JobStatus,
     MapOutput,
     Phase,
     TrackerInfo,
@@ -30,29 +28,9 @@ from minihadoop.mapreduce.protocol import (
 )
 
 MAX_LOST_OUTPUTS = 10  # times that reducers may fail to get one map's output
+SETTLED_AFTER = 10  # seconds of running, after which a service's earlier failures are forgiven
 
 log = logging.getLogger(__name__)
-
-
-class Launch(NamedTuple):
-    address: str
-    assignment: Assignment
-
-
-class Kill(NamedTuple):
-    address: str
-    attempt: str
-
-
-class Finish(NamedTuple):
-    """Commit the winners' output if the job succeeded; otherwise discard all of it."""
-
-    status: JobStatus
-    winners: list[str]
-    attempts: list[AttemptRecord]
-
-
-Action = Launch | Kill | Finish
 
 
 class Scheduler:
@@ -70,8 +48,13 @@ class Scheduler:
 
     def submit(self, job: Job) -> None:
         self.jobs[job.id] = job
+        self.watched(job.id)
         self._finish_if_complete(job)
         self._schedule()
+
+    def watched(self, job_id: str) -> None:
+        if job := self.jobs.get(job_id):
+            job.last_watched = self._clock()
 
     def kill(self, job_id: str) -> None:
         if job := self.jobs.get(job_id):
@@ -130,6 +113,11 @@ class Scheduler:
             elif limit and now - attempt.last_active > limit and attempt.id in self._running:
                 reason = f"it made no progress for {limit:g} s (mapreduce.task.timeout)"
                 self._stop(attempt, AttemptState.FAILED, reason)
+        for job in list(self.jobs.values()):
+            if paused:
+                job.last_watched = now
+            elif 0 < job.client_timeout < now - job.last_watched:
+                self._finish(job, JobState.KILLED, "the program that started it has gone")
         self._schedule(thorough=True)
         self._speculate(now)
 
@@ -137,6 +125,9 @@ class Scheduler:
 
     def _schedule(self, *, thorough: bool = False) -> None:
         """Fill free slots, each time from the job that has fewest: a fair share."""
+        for job in self.jobs.values():
+            while job.is_service and (pair := placement.match_service(job, self.trackers)):
+                self._launch(*pair)
         while self._free:
             for job in sorted(
                 self.jobs.values(), key=lambda job: (len(job.running), not job.is_gang)
@@ -176,8 +167,8 @@ class Scheduler:
         task.running.append(attempt)
         job.attempts[attempt.id] = self._running[attempt.id] = attempt
         job.running.add(attempt)
-        tracker.running.add(attempt)
-        self._free.pop(tracker.name)
+        tracker.attempts_like(task).add(attempt)
+        self._free.pop(tracker.name, None)
         self._update_free(tracker)
         job.count(counters.LAUNCHED.format(task.phase))
         split, inputs = None, []
@@ -210,7 +201,7 @@ class Scheduler:
         del self._running[attempt.id]
         task.running.remove(attempt)
         job.running.remove(attempt)
-        attempt.tracker.running.remove(attempt)
+        attempt.tracker.attempts_like(task).remove(attempt)
         self._update_free(attempt.tracker)
         if report.state is AttemptState.SUCCEEDED:
             return self._succeed(attempt, report.counters)
@@ -247,6 +238,8 @@ class Scheduler:
 
     def _blame(self, attempt: Attempt) -> None:
         task, job, node = attempt.task, attempt.task.job, attempt.tracker.name
+        if task.is_service and attempt.finished - attempt.started > SETTLED_AFTER:
+            task.failed_on.clear()
         task.failed_on.append(node)
         job.failures_on[node] += 1
         if job.failures_on[node] >= job.tracker_failure_limit:
@@ -263,7 +256,7 @@ class Scheduler:
         self._update_free(tracker)
         for job in self.jobs.values():
             self._lose_outputs(job, tracker)
-        for attempt in sorted(tracker.running, key=lambda attempt: attempt.id):
+        for attempt in sorted(tracker.running | tracker.services, key=lambda attempt: attempt.id):
             if attempt.id in self._running:  # or it has gone with the rest of its gang
                 self._end(attempt, AttemptReport(attempt.id, AttemptState.KILLED, message=reason))
 

@@ -20,9 +20,10 @@ from minihadoop.common.rpc.server import Server
 from minihadoop.common.rpc.sockets import Peer
 from minihadoop.fs import locate
 from minihadoop.mapreduce.commit import Staging
+from minihadoop.mapreduce.jobtracker.actions import Finish, Kill, Launch
 from minihadoop.mapreduce.jobtracker.board import Board, BoardProtocol
 from minihadoop.mapreduce.jobtracker.jobs import Job
-from minihadoop.mapreduce.jobtracker.scheduler import Finish, Kill, Launch, Scheduler
+from minihadoop.mapreduce.jobtracker.scheduler import Scheduler
 from minihadoop.mapreduce.jobtracker.store import Accepted, JobStore
 from minihadoop.mapreduce.protocol import (
     MAX_REDUCERS,
@@ -93,6 +94,7 @@ class JobTracker:
 
     async def wait(self, job: str, seconds: float) -> JobStatus:
         if job in self._settled and seconds > 0:
+            self._scheduler.watched(job)
             await wait_for_event(self._settled[job], seconds)
         return self._status(job)
 

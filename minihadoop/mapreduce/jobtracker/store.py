@@ -8,7 +8,7 @@ import os
 from typing import NamedTuple, TypeVar
 
 from minihadoop.common import framing, schema, stored
-from minihadoop.mapreduce.jobtracker.scheduler import Finish
+from minihadoop.mapreduce.jobtracker.actions import Finish
 from minihadoop.mapreduce.protocol import Submission
 
 T = TypeVar("T")

@@ -1,0 +1,148 @@
+"""The broker: writes each partition's journal, and answers from its newest part in memory."""
+
+import asyncio
+import itertools
+import json
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from minihadoop.common import keys, network
+from minihadoop.common.background import wait_for_event
+from minihadoop.common.errors import MinihadoopError, TryAgain, describe
+from minihadoop.common.rpc.server import Server
+from minihadoop.fs import locate
+from minihadoop.log.journal import Journal
+from minihadoop.log.protocol import BATCH_SIZE, BrokerProtocol, LogFolder, Message
+from minihadoop.mapreduce import Job, Task
+
+_IN_MEMORY = 8 << 20  # of each partition
+_LONGEST_SWEEP = 60  # seconds between looks for what has expired
+
+
+class _Partition:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.lock = asyncio.Lock()  # on the journal's writing side
+        self.recent: deque[bytes] = deque()
+        self.end = 0  # unlike the journal's, it moves together with `recent`
+        self._size = 0
+
+    async def open(self) -> None:
+        async with self.lock:
+            if not self.journal.writer:
+                await asyncio.to_thread(self.journal.take_over)
+                self.end = self.journal.end
+
+    async def append(self, values: list[bytes]) -> int:
+        async with self.lock:
+            first = await asyncio.to_thread(self.journal.append, values)
+            self.recent += values
+            self.end, self._size = self.journal.end, self._size + sum(map(len, values))
+            while self._size > _IN_MEMORY:
+                self._size -= len(self.recent.popleft())
+            return first
+
+    async def read(self, start: int, room: int) -> list[tuple[int, bytes]]:
+        if (wanted := self.end - start) <= len(self.recent):
+            newest = list(itertools.islice(reversed(self.recent), max(0, wanted)))
+            return _fitting(enumerate(reversed(newest), start=start), room)
+        async with self.lock:
+            return await asyncio.to_thread(_fitting, self.journal.read(start), room)
+
+
+def _fitting(records: Iterable[tuple[int, bytes]], room: int) -> list[tuple[int, bytes]]:
+    taken = []
+    for record in records:
+        taken.append(record)
+        if (room := room - len(record[1]) - 32) <= 0:
+            break
+    return taken
+
+
+class Broker:
+    """Implements `BrokerProtocol`. If the DFS fails it, it ends, and another starts afresh."""
+
+    def __init__(self, folder: LogFolder) -> None:
+        self.failure: Exception | None = None
+        self._folder = folder
+        self._partitions: dict[str, _Partition] = {}
+        self._news = asyncio.Event()
+
+    async def append(self, partition: str, values: list[bytes]) -> int:
+        ours = await self._partition(partition)
+        try:
+            first = await ours.append(values)
+        except (MinihadoopError, OSError) as error:
+            raise self._give_up(error) from None
+        self._news.set()
+        self._news = asyncio.Event()
+        return first
+
+    async def fetch(self, positions: dict[str, int], wait: float) -> list[Message]:
+        deadline = time.monotonic() + wait
+        while True:
+            news, found, room = self._news, list[Message](), BATCH_SIZE
+            for name, start in positions.items():
+                records = await (await self._partition(name)).read(start, room) if room > 0 else []
+                found += (Message(name, *record) for record in records)
+                room -= sum(len(value) for _, value in records)
+            if found or time.monotonic() >= deadline:
+                return found
+            await wait_for_event(news, deadline - time.monotonic())
+
+    async def end(self, partition: str) -> int:
+        return (await self._partition(partition)).end
+
+    async def expire(self, retention: float, *, roll: bool) -> None:
+        consumers = (await asyncio.to_thread(self._folder.consumers)).values()
+        for name in await asyncio.to_thread(self._folder.partitions):
+            ours = await self._partition(name)
+            needed = min((each[name] for each in consumers if name in each), default=ours.end)
+            async with ours.lock:
+                cutoff = time.time() - retention
+                await asyncio.to_thread(ours.journal.trim, needed, written_before=cutoff)
+                if roll:
+                    await asyncio.to_thread(ours.journal.roll)
+
+    async def _partition(self, name: str) -> _Partition:
+        if name not in self._partitions:
+            self._partitions[name] = _Partition(self._folder.journal(name))
+        try:
+            await self._partitions[name].open()
+        except (MinihadoopError, OSError) as error:
+            raise self._give_up(error) from None
+        if self.failure:
+            raise self._give_up(self.failure)
+        return self._partitions[name]
+
+    def _give_up(self, error: Exception) -> TryAgain:
+        self.failure = error
+        return TryAgain(f"the broker is restarting: {describe(error)}")
+
+
+class LogBroker(Job):
+    def reduce_partition(self, groups: Iterator[object], /) -> None:
+        asyncio.run(_serve(self.task))
+
+
+async def _serve(task: Task) -> None:
+    conf, retention = task.conf, task.params["retention"]
+    broker = Broker(folder := LogFolder(locate(task.params["folder"], conf)))
+    host = network.own_address_toward(conf[keys.JOBTRACKER])
+    with Server(
+        network.listen(host, network.some_of(conf[keys.PORTS])), folder.key(conf)
+    ) as server:
+        server.serve(BrokerProtocol, broker)
+        where = {"address": server.address, "node": conf[keys.NODE_NAME], "pid": os.getpid()}
+        folder.broker.write_bytes(json.dumps(where).encode(), overwrite=True)
+        swept = rolled = time.monotonic()
+        while not broker.failure:
+            task.set_status(f"serving {folder.path} as process {os.getpid()}")
+            await asyncio.sleep(0.2)
+            if (now := time.monotonic()) - swept > min(retention / 4, _LONGEST_SWEEP):
+                roll = now - rolled > retention / 4
+                swept, rolled = now, now if roll else rolled
+                await broker.expire(retention, roll=roll)
+        raise broker.failure

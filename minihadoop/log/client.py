@@ -1,0 +1,97 @@
+"""Produces to a log and consumes from it, through any restart of its broker."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+from minihadoop.common import keys
+from minihadoop.common.config import Config
+from minihadoop.common.errors import AccessDenied, TryAgain, Unreachable, UsageError, describe
+from minihadoop.common.rpc.client import Channel, Method
+from minihadoop.common.rpc.sockets import Peer
+from minihadoop.fs import Path
+from minihadoop.log.protocol import BATCH_SIZE, MAX_MESSAGE, BrokerProtocol, LogFolder, Message
+from minihadoop.mapreduce import Runner, RunningJob
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class MessageLog:
+    """Safe to use from several threads. A partition exists once it is named."""
+
+    def __init__(self, folder: Path, conf: Config) -> None:
+        self._folder = LogFolder(folder)
+        self._conf = conf
+        self._peer: Peer | None = None
+
+    def start(
+        self, runner: Runner, *, retention: float = 86400, settings: Mapping[str, object] = {}
+    ) -> RunningJob:
+        """Run the broker until that job is killed. A message is kept for `retention` seconds,
+        and beyond that until every consumer of its partition has committed a later position."""
+        from minihadoop.log.broker import LogBroker
+
+        if runner.kind != "cluster":
+            raise UsageError(f"a log's broker needs the cluster runner, not {runner.kind}")
+        return runner.submit(
+            LogBroker,
+            [],
+            self._folder.path / f"_output-{os.urandom(4).hex()}",
+            reducers=1,
+            params={"folder": str(self._folder.path), "retention": retention},
+            settings={keys.SERVICE.name: True, keys.PRELOAD.name: LogBroker.__module__, **settings},
+        )
+
+    def broker(self) -> dict[str, Any]:
+        """The `address`, `node` and `pid` of the one that started last."""
+        return dict(json.loads(self._folder.broker.read_bytes()))
+
+    def append(self, partition: str, values: Sequence[bytes]) -> None:
+        """They are durable on return. If the broker died meanwhile, some may be there twice."""
+        if (largest := max(map(len, values), default=0)) > MAX_MESSAGE:
+            raise UsageError(f"a message of {largest} bytes is over {MAX_MESSAGE >> 20} MiB")
+        start = size = 0
+        for end, value in enumerate(values, start=1):
+            if (size := size + len(value)) >= BATCH_SIZE or end == len(values):
+                self._call(0, BrokerProtocol.append, partition, list(values[start:end]))
+                start, size = end, 0
+
+    def fetch(self, positions: Mapping[str, int], wait: float = 0) -> list[Message]:
+        """Some of the messages from those offsets on; it waits that long for the first."""
+        return self._call(wait, BrokerProtocol.fetch, dict(positions), wait)
+
+    def end(self, partition: str) -> int:
+        """The offset that its next message will get."""
+        return self._call(0, BrokerProtocol.end, partition)
+
+    # These need no broker.
+
+    def commit(self, consumer: str, positions: Mapping[str, int]) -> None:
+        """Store the offsets that a consumer will read next, in place of its earlier ones."""
+        content = json.dumps(dict(positions)).encode()
+        self._folder.consumer(consumer).write_bytes(content, overwrite=True)
+
+    def positions(self, consumer: str) -> dict[str, int]:
+        return self._folder.consumers().get(consumer, {})
+
+    def replay(self, partition: str, start: int = 0) -> Iterator[Message]:
+        return (Message(partition, *each) for each in self._folder.journal(partition).read(start))
+
+    def _call(self, extra_time: float, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> R:
+        deadline, conf = time.monotonic() + self._conf[keys.RETRY_PATIENCE], self._conf
+        while True:
+            try:
+                peer = self._peer = self._peer or Peer(
+                    "log's broker", self.broker()["address"], self._folder.key(conf)
+                )
+                with Channel(peer, conf[keys.DEAD_AFTER] + extra_time) as channel:
+                    return channel.call(method, *args, **_)
+            except (AccessDenied, FileNotFoundError, TryAgain, Unreachable) as error:
+                self._peer = None
+                if time.monotonic() > deadline:
+                    where = self._folder.path
+                    raise Unreachable(f"no broker serves {where}: {describe(error)}") from None
+                time.sleep(0.05)

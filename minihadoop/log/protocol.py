@@ -1,0 +1,67 @@
+"""What a log's clients and its broker share: the calls, and the log's folder.
+
+broker.json              where the broker listens
+partitions/NAME/         a journal
+consumers/NAME.json      the offset that it will read next, by partition
+"""
+
+import json
+import re
+from typing import NamedTuple, Protocol
+
+from minihadoop.common.config import Config
+from minihadoop.common.errors import UsageError
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.rpc.client import cluster_key
+from minihadoop.fs import Path
+from minihadoop.log.journal import Journal
+
+MAX_MESSAGE = 16 << 20
+BATCH_SIZE = 4 << 20  # of one call, which its last message may pass
+
+
+class Message(NamedTuple):
+    partition: str
+    offset: int
+    value: bytes
+
+
+class BrokerProtocol(Protocol):
+    def append(self, partition: str, values: list[bytes]) -> int: ...
+
+    def fetch(self, positions: dict[str, int], wait: float) -> list[Message]: ...
+
+    def end(self, partition: str) -> int: ...
+
+
+class LogFolder(NamedTuple):
+    path: Path
+
+    @property
+    def broker(self) -> Path:
+        return self.path / "broker.json"
+
+    def key(self, conf: Config) -> ClusterKey:
+        """Its own, so that whoever has since taken a dead broker's port turns us away."""
+        return cluster_key(conf).derive(f"log {self.path.path}")
+
+    def journal(self, partition: str) -> Journal:
+        return Journal(self.path / "partitions" / _checked(partition))
+
+    def partitions(self) -> list[str]:
+        return [each.name for each in self.path.glob("partitions/*")]
+
+    def consumer(self, name: str) -> Path:
+        return self.path / "consumers" / f"{_checked(name)}.json"
+
+    def consumers(self) -> dict[str, dict[str, int]]:
+        files = self.path.glob("consumers/*.json")
+        return {file.name[:-5]: json.loads(file.read_bytes()) for file in files}
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise UsageError(
+            f"{name!r:.100} cannot name a partition or consumer; use letters and . _ -"
+        )
+    return name
