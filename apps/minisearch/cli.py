@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable
 
 from minihadoop import CommandParser, run_command
-from minisearch.commands import crawl_options
+from minisearch.commands import crawl_options, monitor_options
 from minisearch.commands.looking import TO_FILES
 from minisearch.pagerank.results import EXACT, REAL_TIME, RankOptions
 from minisearch.store import ROOT
@@ -17,7 +17,9 @@ COMMANDS = {
     "rank": ("crawling.rank", "rank a crawl, and print the top pages"),
     "index": ("searching.index", "add what is new in a crawl to its index"),
     "search": ("searching.search", "search a crawl"),
-    "serve": ("searching.serve", "serve a search page, and a browser for the crawl"),
+    "serve": ("searching.serve", "serve pages to search and browse a crawl, or a monitor"),
+    "monitor": ("monitoring.monitor", "watch a list of pages, and print each change"),
+    "monitor-report": ("monitoring.report", "tell how a monitor is doing, or one code's history"),
     "status": ("looking.status", "count a crawl's URLs by outcome and reason"),
     "why": ("looking.why", "tell what has happened to one URL"),
     "export": ("looking.export", "write out pages, links, or files for other tools"),
@@ -38,7 +40,8 @@ def _parsers() -> tuple[CommandParser, dict[str, CommandParser]]:
         f"for the length of the command. Crawls stay in the DFS, under {ROOT}.",
         epilog="examples:\n  minisearch run docs https://example.org/ --max-pages 200\n"
         "  minisearch search docs 'backup -windows'\n  minisearch serve docs\n"
-        "  minisearch export docs pages --format csv > pages.csv",
+        "  minisearch export docs pages --format csv > pages.csv\n"
+        "  minisearch monitor prices watch.csv --interval 30 --batch 1",
     )
     parser.add_version()
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -58,6 +61,7 @@ def _parsers() -> tuple[CommandParser, dict[str, CommandParser]]:
         of[name].add_argument("--json", action="store_true", help="print JSON lines")
     _add_own_options(of)
     _add_search_options(of)
+    monitor_options.add_to(of["monitor"], of["monitor-report"])
     return parser, of
 
 

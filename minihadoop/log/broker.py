@@ -135,7 +135,7 @@ async def _serve(task: Task) -> None:
         network.listen(host, network.some_of(conf[keys.PORTS])), folder.key(conf)
     ) as server:
         server.serve(BrokerProtocol, broker)
-        where = {"address": server.address, "node": conf[keys.NODE_NAME], "pid": os.getpid()}
+        where = {"address": server.address, "node": task.node, "pid": os.getpid()}
         folder.broker.write_bytes(json.dumps(where).encode(), overwrite=True)
         swept = rolled = time.monotonic()
         while not broker.failure:

@@ -66,6 +66,10 @@ class Journal:
         for last in self._segments()[-1:]:
             self.end = last.start + sum(1 for _ in _records(last))
 
+    def is_writer(self) -> bool:
+        """Whether we have taken over, and nobody else has since."""
+        return (self.folder / f"writer-{self.writer:06}").exists()
+
     def append(self, records: Sequence[bytes]) -> int:
         """The first one's offset. They are durable on return, and appear all or not at all."""
         if not self.writer:
@@ -112,7 +116,7 @@ class Journal:
         self._file = file
 
     def _check_mark(self) -> None:
-        if not (self.folder / f"writer-{self.writer:06}").exists():
+        if not self.is_writer():
             self.roll()
             raise Superseded(f"another process now writes {self.folder}, or it has been deleted")
 

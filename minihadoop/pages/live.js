@@ -19,7 +19,8 @@ function swap(main, fresh) {
 
 async function refresh() {
   const lost = document.getElementById("lost");
-  if (document.getElementById("live").checked && !document.hidden && getSelection().isCollapsed) {
+  const isInUse = !getSelection().isCollapsed || document.activeElement.matches("main input, main button");
+  if (document.getElementById("live").checked && !document.hidden && !isInUse) {
     try {
       const reply = await fetch(location.href, { signal: AbortSignal.timeout(15000) });
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");

@@ -6,7 +6,7 @@ import math
 import re
 from typing import NamedTuple
 
-from minisearch.fetch.response import Response
+from minisearch.fetch.response import Response, conditions
 
 SHORTEST, LONGEST = 1, 30 * 86400  # seconds between visits
 _CHANCE = 0.3  # of a change, at which a page is due
@@ -59,17 +59,11 @@ class History(NamedTuple):
         return json.dumps(self)
 
     def conditions(self) -> dict[str, str]:
-        named = {"If-None-Match": self.etag, "If-Modified-Since": self.modified}
-        return {name: value for name, value in named.items() if value and not self.is_gone}
+        return {} if self.is_gone else conditions(self.etag, self.modified)
 
     def with_validators(self, response: Response) -> "History":
         """A 304 need not repeat them."""
-        etag, modified = (
-            text
-            if len(text := response.header(name)) < 500 and text.isascii() and text.isprintable()
-            else ""
-            for name in (b"etag", b"last-modified")
-        )
+        etag, modified = response.validators()
         if response.status == 304:
             etag, modified = etag or self.etag, modified or self.modified
         return self._replace(etag=etag, modified=modified)

@@ -18,7 +18,6 @@ from minisearch.crawler.frontier import Frontier
 from minisearch.crawler.notes import Notes
 from minisearch.crawler.outcomes import Entry, Known, Outcome
 from minisearch.crawler.plan import COUNTERS, FINISHED, OUT_OF_QUOTA, Report, RoundPlan
-from minisearch.crawler.robots_cache import RobotsCache
 from minisearch.crawler.turns import HostQueue
 from minisearch.crawler.visits import Visits
 from minisearch.fetch import robots
@@ -26,6 +25,7 @@ from minisearch.fetch.errors import MAX_TRIES, FetchError, HostTrouble, OwnTroub
 from minisearch.fetch.fetcher import MAX_KEPT_OPEN, Fetcher
 from minisearch.fetch.hosts import FIRST_BACK_OFF
 from minisearch.fetch.response import Response
+from minisearch.fetch.robots_cache import RobotsCache
 from minisearch.resolving import resolve
 from minisearch.urls import Base, origin_of
 

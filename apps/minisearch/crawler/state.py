@@ -7,12 +7,13 @@ URLs a look-up. It never has the last word, so a false positive costs time and l
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from minisearch.crawler.bloom import BloomFilter
 from minisearch.crawler.freshness import History, is_live
 from minisearch.crawler.outcomes import LEAD_ON, Known, Outcome
 from minisearch.crawler.traps import MAX_CALENDAR_DEPTH
+from minisearch.fetch.robots_cache import RobotsFile
 
 _FIRST_CAPACITY = 4096
 _WAITING = f"outcome = '{Outcome.WAITING}'"  # spelled out, or SQLite would not use the index
@@ -29,12 +30,6 @@ CREATE TABLE IF NOT EXISTS filter (count, capacity, bits);
 BEGIN;
 """
 _PUT = f"REPLACE INTO urls VALUES ({', '.join('?' * len(Known._fields))})"
-
-
-class RobotsFile(NamedTuple):
-    fetched: float
-    text: str  # its bytes, as Latin-1
-    problem: str = ""  # why it could not be had
 
 
 class ShardState:

@@ -40,12 +40,12 @@ class Fetcher:
             )
         self._options = options
         self._proxies = {URL(proxy).host or "" for proxy in options.proxies.values()}
-        trusted = None if options.trusted is None else set(options.trusted)
+        self._trusted = None if options.trusted is None else set(options.trusted)
 
         def find(name: str) -> list[str]:
             return [fixed] if (fixed := options.address_of(name)) else lookup(name)
 
-        self._resolver = Resolver(find, options.fetchers, trusted, self._proxies)
+        self._resolver = Resolver(find, options.fetchers, self._trusted, self._proxies)
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
@@ -66,6 +66,11 @@ class Fetcher:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
         await self._resolver.close()
+
+    def trust(self, host: str) -> None:
+        """Let it have a private address, as the user has named it."""
+        if self._trusted is not None:
+            self._trusted.add(host)
 
     async def get(
         self, url: str, headers: dict[str, str], wanted: Callable[[Response], int]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from minihadoop import __version__
-from minisearch.urls import host_of, is_within
+from minisearch.urls import host_of, is_loopback, is_within
 
 USER_AGENT = f"minisearch/{__version__}"
 
@@ -18,6 +18,7 @@ class FetchOptions(NamedTuple):
     legacy_tls: list[str] = []
     proxies: dict[str, str] = {}  # by scheme
     direct: list[str] = []  # domains to reach without a proxy
+    direct_loopback: bool = False
 
     def address_of(self, host: str) -> str | None:
         domains = (domain for domain in self.addresses if is_within(host, domain))
@@ -25,5 +26,7 @@ class FetchOptions(NamedTuple):
 
     def proxy_for(self, url: str) -> str | None:
         if not self.proxies or any(is_within(host_of(url), domain) for domain in self.direct):
+            return None
+        if self.direct_loopback and is_loopback(host_of(url)):
             return None
         return self.proxies.get(url.partition(":")[0])

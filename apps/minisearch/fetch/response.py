@@ -65,6 +65,14 @@ class Response(NamedTuple):
         except (ValueError, OverflowError):
             return None
 
+    def validators(self) -> tuple[str, str]:
+        """Its ETag and Last-Modified, where they are fit to be sent back."""
+        etag, modified = (
+            text if len(text) < 500 and text.isascii() and text.isprintable() else ""
+            for text in (self.header(b"etag"), self.header(b"last-modified"))
+        )
+        return etag, modified
+
     def content(self) -> Content:
         """The body, inflated. A label that the bytes contradict is ignored."""
         data, is_whole = self.body, not self.is_cut
@@ -76,6 +84,12 @@ class Response(NamedTuple):
             elif label in ("br", "zstd", "compress"):
                 raise FetchError(f"its body is in the {label} encoding, which we did not offer")
         return Content(data, is_whole)
+
+
+def conditions(etag: str, modified: str) -> dict[str, str]:
+    """The headers that ask for a page only if it has changed."""
+    named = {"If-None-Match": etag, "If-Modified-Since": modified}
+    return {name: value for name, value in named.items() if value}
 
 
 def inflate(data: bytes, *, deflate: bool = False) -> Content:

@@ -1,5 +1,10 @@
-"""Files of byte strings, each of which is read on its own by its place."""
+"""Files of byte strings, each of which is read on its own by its place.
 
+Blobs of JSON are too short to compress well alone. So a file's first ones also make a dictionary,
+`FILE.dictionary`, with which the rest are compressed; zlib's header says which needs it.
+"""
+
+import functools
 import json
 import zlib
 from collections import OrderedDict
@@ -10,6 +15,8 @@ from minihadoop.fs import Path, Writer
 from minihadoop.mapreduce import Task
 
 _MOST_OPEN = 64
+_DICTIONARY = 32 << 10
+_NEEDS_DICTIONARY = 0x20
 
 
 class Place(NamedTuple):
@@ -18,16 +25,24 @@ class Place(NamedTuple):
     length: int
 
 
-def squeezed(content: object) -> bytes:
-    return zlib.compress(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
-
-
 class BlobWriter:
     def __init__(self, task: Task, kind: str) -> None:
         """The job's `folder` parameter says where its output will be, below the index's folder."""
         self._task = task
         self._name = f"{kind}-{task.index:05}"
         self._file: Writer | None = None
+        self._sample = b""
+
+    def squeeze(self, content: object) -> Place:
+        plain = json.dumps(content, ensure_ascii=False).encode(errors="replace")
+        if len(self._sample) == _DICTIONARY:
+            compressor = zlib.compressobj(zdict=self._sample)
+            return self.add(compressor.compress(plain) + compressor.flush())
+        # Of a long page, the start and the end, where its links are.
+        self._sample = (self._sample + plain[:2048] + plain[2048:][-2048:])[-_DICTIONARY:]
+        if len(self._sample) == _DICTIONARY:
+            self._task.create_file(f"{self._name}.dictionary").write(zlib.compress(self._sample))
+        return self.add(zlib.compress(plain))
 
     def add(self, data: bytes) -> Place:
         self._file = self._file or self._task.create_file(self._name)
@@ -40,6 +55,9 @@ class Blobs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._files: OrderedDict[str, IO[bytes]] = OrderedDict()
+        self._dictionary = functools.lru_cache(16 * _MOST_OPEN)(
+            lambda name: zlib.decompress((folder / f"{name}.dictionary").read_bytes())
+        )
 
     def read(self, place: Place) -> bytes:
         name, offset, length = place
@@ -55,7 +73,9 @@ class Blobs:
         return data
 
     def unsqueezed(self, place: Place) -> Any:
-        return json.loads(zlib.decompress(self.read(place)))
+        data = self.read(place)
+        dictionary = self._dictionary(place[0]) if data[1] & _NEEDS_DICTIONARY else b""
+        return json.loads(zlib.decompressobj(zdict=dictionary).decompress(data))
 
     def close(self) -> None:
         while self._files:

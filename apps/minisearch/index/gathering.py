@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from minisearch.index.blobs import BlobWriter, squeezed
+from minisearch.index.blobs import BlobWriter
 from minisearch.index.directory import NOTHING
 from minisearch.index.layout import Card, Entry, Text
 from minisearch.index.reading import IndexJob
@@ -78,7 +78,7 @@ class GatherAnchors(IndexJob):
         words = f"{host_of(card.url)} {unquote(card.url[len(origin_of(card.url)) :])}"
         lengths = (len("".join(each).encode()) for each in ([words], anchors, around))
         version, own = (entry.version, entry.lengths) if entry else (0, (0, 0, 0))
-        place = self.task.index, *self._cards.add(squeezed(card))[1:]
+        place = self.task.index, *self._cards.squeeze(card)[1:]
         self.task.write("rows", id, (version, self.directory.rank_of(id), (*own, *lengths), place))
         yield (
             id,

@@ -8,7 +8,7 @@ from minihadoop.fs import locate
 from minihadoop.mapreduce import Batch, Job
 from minisearch.crawler import warc
 from minisearch.fetch.response import Response
-from minisearch.index.blobs import Blobs, BlobWriter, squeezed
+from minisearch.index.blobs import Blobs, BlobWriter
 from minisearch.index.directory import Directory
 from minisearch.index.layout import Text, version_of
 from minisearch.parse import charsets, rules
@@ -71,4 +71,4 @@ class ReadPages(IndexJob):
                     file.seek(moved.get(page.warc_offset, page.warc_offset))
                     text = text_of_page(page, warc.read_response(file), self.task.params["rules"])
                     lengths = tuple(len(each.encode(errors="replace")) for each in text[:3])
-                    yield page.id, (page.url, version, [*texts.add(squeezed(text))], lengths)
+                    yield page.id, (page.url, version, [*texts.squeeze(text)], lengths)

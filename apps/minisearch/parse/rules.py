@@ -51,16 +51,16 @@ def _collect(table: dict[str, Any], site: str, rules: Rules, path: str) -> None:
                 )
             if not isinstance(value, str):
                 raise ValueError("expected an XPath in quotes")
-            _check(value)
+            check_xpath(value)
             rules.setdefault(_site(site), {})[name] = value
         except (ValueError, etree.XPathError) as error:
             raise FormatError(f"{path}: [{site}] {name}: {error}") from None
 
 
-def _check(xpath: str) -> None:
+def check_xpath(xpath: str) -> None:
     """lxml finds an unknown function only when a page makes it get there, so we call each."""
     empty, code = etree.Element("html"), re.sub("'[^']*'|\"[^\"]*\"", "", xpath)
-    _compiled(xpath)(empty)
+    compiled(xpath)(empty)
     for name in set(re.findall(r"([\w-]+(?::[\w-]+)?)\s*\(", code)) - {"and", "or", "div", "mod"}:
         try:
             etree.XPath(f"{name}()")(empty)
@@ -96,13 +96,13 @@ def apply(rules: Rules, url: str, root: Any) -> dict[str, Any]:
 
 
 @functools.cache
-def _compiled(xpath: str) -> etree.XPath:
+def compiled(xpath: str) -> etree.XPath:
     return etree.XPath(xpath)
 
 
 def _texts(xpath: str, root: Any) -> list[str]:
     try:
-        result: Any = _compiled(xpath)(root)
+        result: Any = compiled(xpath)(root)
     except etree.XPathEvalError:  # a rule that cannot be applied finds nothing
         return []
     if isinstance(result, float):

@@ -1,18 +1,19 @@
 """A page's main text."""
 
+from collections.abc import Callable
 from typing import Any
 
 from lxml import etree
 
 from minisearch.parse.tree import Tree
 
-_NEVER_TEXT = ("script", "style", "template", "noscript", "head", "iframe", "select", "svg")
+NEVER_TEXT = ("script", "style", "template", "noscript", "head", "iframe", "select", "svg")
 _SURROUNDINGS = ("nav", "aside", "footer", "template")
 _SURROUNDING_NAMES = {
     "banner", "breadcrumb", "breadcrumbs", "comments", "contentinfo", "footer", "menu", "nav",
     "navbar", "navfooter", "navheader", "navigation", "sidebar",
 }  # fmt: skip
-_BLOCK_TAGS = (
+BLOCK_TAGS = (
     "address", "article", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt",
     "figcaption", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "ol",
     "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul",
@@ -29,8 +30,8 @@ _AS_TEXT = etree.XSLT(
             <variable name="text"><apply-templates select="*[1]/node()"/></variable>
             <value-of select="normalize-space($text)"/>
           </template>
-          <template match="{"|".join(_NEVER_TEXT)}"/>
-          <template match="{"|".join(_BLOCK_TAGS)}">
+          <template match="{"|".join(NEVER_TEXT)}"/>
+          <template match="{"|".join(BLOCK_TAGS)}">
             <text> </text><apply-templates/><text> </text>
           </template>
         </stylesheet>""")
@@ -50,7 +51,7 @@ def text_of(element: Any) -> str:
         return tidy(" ".join(element.itertext()))
 
 
-def main_text(tree: Tree) -> str:
+def main_text(tree: Tree, render: Callable[[Any], str] = text_of) -> str:
     """What the page marks as its main part, or else all but its navigation. It spoils the tree."""
     root = tree.root
     for tag in _SURROUNDINGS:
@@ -64,7 +65,7 @@ def main_text(tree: Tree) -> str:
     if not parts and any(mark in tree.html for mark in _MARKS):
         parts = _MARKED_MAIN(root)
     parts = parts or remaining("article")
-    if len(parts) == 1 and (text := text_of(parts[0])):
+    if len(parts) == 1 and (text := render(parts[0])):
         return text
     outer = root.findall("body/*")
     for box in [*outer, *(inner for each in outer if each.tag == "div" for inner in each)]:
@@ -73,4 +74,4 @@ def main_text(tree: Tree) -> str:
         names = f"{box.get('class', '')} {box.get('id', '')} {box.get('role', '')}".lower().split()
         if not _SURROUNDING_NAMES.isdisjoint(names):
             box.clear(keep_tail=True)
-    return " ".join(filter(None, map(text_of, tree.tops)))
+    return " ".join(filter(None, map(render, tree.tops)))

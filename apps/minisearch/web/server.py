@@ -12,15 +12,17 @@ from aiohttp import web
 from minihadoop import MinihadoopError, UsageError
 from minihadoop.mapreduce import Runner
 from minihadoop.pages import Site
+from minisearch.monitor.storage import MonitorStore
 from minisearch.store import CrawlStore
-from minisearch.web import browsing, pictures, searching
+from minisearch.web import browsing, monitoring, pictures, searching
 from minisearch.web.snapshot import Snapshot
 
 _LONGEST_URL = 1 << 20  # so that a huge query gets our reply, and not the HTTP parser's
 
 
 def serve(runner: Runner, store: CrawlStore, address: str, port: int) -> None:
-    store.manifest()
+    if not MonitorStore(store).exists():
+        store.manifest()
     token = secrets.token_hex(16)
     with _listen(address, port) as listening, closing(Snapshot(store)) as snapshot:
         application = web.Application()
@@ -34,7 +36,14 @@ def serve(runner: Runner, store: CrawlStore, address: str, port: int) -> None:
 
 def _site(runner: Runner, store: CrawlStore, snapshot: Snapshot, token: str) -> Site:
     menu = {"Search": "/", "Pages": "/pages", "Duplicates": "/duplicates", "Graph": "/graph"}
+    menu = (menu if store.exists() else {}) | {"Monitor": "/monitor"}
     site = Site(f"minisearch: {store.name}", tokens=[token], menu=menu)
+    monitor = monitoring.MonitorPages(MonitorStore(store))
+    site.add("/monitor", "Monitor", monitor.overview, monitoring.draw_overview, live=True)
+    site.add("/history", "History", monitor.history, monitoring.draw_history, live=True)
+    if not store.exists():
+        site.add("/", "Monitor", monitor.overview, monitoring.draw_overview, live=True)
+        return site
     search, browser = searching.SearchPage(store), browsing.Browser(store, snapshot)
     site.add("/", "Search", search.fetch_front, searching.draw)
     site.add("/search", "Search", search.fetch, searching.draw)

@@ -26,6 +26,7 @@ class Task:
         self.reducers = spec.reducers
         self.attempt = assignment.number  # 0 unless this task has been started before
         self.attempt_id = assignment.attempt
+        self.node = conf[keys.NODE_NAME]  # empty except on a cluster
         self.input_file = split.uri if split else ""
         self.input_tag = split.tag if split else ""
         self.counters: counters.Counters = {}

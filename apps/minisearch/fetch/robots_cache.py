@@ -1,9 +1,8 @@
-"""Each origin's robots.txt: from memory, from the state, or by requests that take a turn each."""
+"""Each origin's robots.txt: from memory, from a store, or by requests that take a turn each."""
 
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from minisearch.crawler.state import RobotsFile, ShardState
 from minisearch.fetch.errors import MAX_TRIES, FetchError, Passing
 from minisearch.fetch.hosts import MAX_PAUSE, Host
 from minisearch.fetch.response import REDIRECTS, Response
@@ -14,6 +13,18 @@ from minisearch.urls import normalise
 LIFETIME = 24 * 3600
 MAX_REDIRECTS = 5
 _MOST_IN_MEMORY = 10_000
+
+
+class RobotsFile(NamedTuple):
+    fetched: float
+    text: str  # its bytes, as Latin-1
+    problem: str = ""  # why it could not be had
+
+
+class RobotsStore(Protocol):
+    def robots(self, origin: str) -> RobotsFile | None: ...
+
+    def put_robots(self, origin: str, file: RobotsFile) -> None: ...
 
 
 class Rules(NamedTuple):
@@ -33,7 +44,7 @@ class RobotsCache:
         self._agent = agent
         self._rules: dict[str, Rules] = {}
 
-    def rules(self, origin: str, host: Host, state: ShardState) -> Rules | None:
+    def rules(self, origin: str, host: Host, state: RobotsStore) -> Rules | None:
         """None if `next_url` has to be asked first."""
         if origin not in self._rules and (file := state.robots(origin)):
             if len(self._rules) >= _MOST_IN_MEMORY:
@@ -47,11 +58,14 @@ class RobotsCache:
         rules = self._rules.get(origin)
         return rules if rules and time.time() - rules.fetched < LIFETIME else None
 
+    def forget(self, origin: str) -> None:
+        self._rules.pop(origin, None)
+
     def next_url(self, origin: str, host: Host) -> str:
         return _Attempt(*host.robots_attempts.setdefault(origin, [f"{origin}/robots.txt"])).url
 
     def learn(
-        self, origin: str, answer: Response | FetchError, host: Host, state: ShardState
+        self, origin: str, answer: Response | FetchError, host: Host, state: RobotsStore
     ) -> None:
         """A server's failure is not permission, while a missing file is."""
         attempts = host.robots_attempts
@@ -76,7 +90,7 @@ class RobotsCache:
                 attempts[origin] = attempt._replace(tries=attempt.tries + 1)
                 return
             problem = str(error)
-        self._rules.pop(origin, None)
+        self.forget(origin)
         state.put_robots(
             origin, RobotsFile(time.time(), text[:MAX_SIZE].decode("latin-1"), problem)
         )

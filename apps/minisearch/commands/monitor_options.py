@@ -1,0 +1,35 @@
+"""The options of `monitor` and `monitor-report`."""
+
+from minihadoop import CommandParser
+from minisearch.commands import fetch_options
+
+
+def add_to(monitor: CommandParser, report: CommandParser) -> None:
+    at_least = monitor.at_least
+    about = "a CSV file with the columns code and url, and perhaps select, ignore and interval"
+    monitor.add_argument("watch_list", metavar="WATCHLIST", help=about)
+    option = monitor.add_argument_group("timing").add_argument
+    about = "between visits, for rows that give none (default: 60)"
+    option("--interval", type=at_least(0.1), default=60, metavar="S", help=about)
+    about = "stop after this many of the shortest interval"
+    option("--cycles", type=at_least(1), metavar="N", help=about)
+    about = "between reports of changes (default: 30)"
+    option("--batch", type=at_least(1.0), default=30, metavar="S", help=about)
+    about = "for which the log keeps messages (default: a day)"
+    option("--retention", type=at_least(1.0), default=86400, metavar="S", help=about)
+    option = monitor.add_argument_group("where else events go").add_argument
+    option("--webhook", metavar="URL", help="POST each one here (default: $MINISEARCH_WEBHOOK)")
+    option("--kafka", metavar="HOST:PORT/TOPIC", help="needs the kafka extra")
+    option = monitor.add_argument_group("fetching").add_argument
+    fetch_options.add_with(option)
+    fetch_options.add_identity_with(option)
+    option("--agents", type=at_least(1), metavar="N", help="default: one for each node")
+    about = "hosts to agents (default: by their predicted time)"
+    option("--assign", choices=("predicted", "round-robin"), help=about)
+    option("--no-conditional", action="store_true", help="fetch each page whole every time")
+
+    report.add_argument("code", metavar="CODE", nargs="?", help="show this one's history")
+    option = report.add_mutually_exclusive_group().add_argument
+    option("--json", action="store_true", help="print the report as JSON")
+    option("--events", action="store_true", help="print the stored events, as JSON lines")
+    option("--messages", action="store_true", help="replay the visits that the log still holds")

@@ -1,0 +1,104 @@
+"""Cuts a page into blocks: the texts of its paragraphs, cells, items and headings, in order."""
+
+import math
+from typing import Any
+
+from lxml import etree
+
+from minisearch.fetch.errors import FetchError, Passing
+from minisearch.fetch.response import Response
+from minisearch.parse import tree
+from minisearch.parse.charsets import to_utf8
+from minisearch.parse.rules import compiled
+from minisearch.parse.text import BLOCK_TAGS, NEVER_TEXT, main_text, tidy
+
+MAX_BLOCKS = 5000
+MAX_TEXT = 1 << 20  # characters
+_BREAK = "\0"  # which no decoded page holds
+_BREAKING = {*BLOCK_TAGS, "aside", "button", "footer", "nav", "option"}
+_SKIPPED = set(NEVER_TEXT) - {"select"}  # a menu of sizes may say what is in stock
+
+
+class Unmatched(FetchError):
+    """The page has nothing that its `select` asks for."""
+
+
+def cut(response: Response, select: str, ignore: str) -> list[str]:
+    body, is_whole = response.content()
+    if not is_whole:
+        raise Passing("its body is cut short")
+    kind, text = response.media_type, to_utf8(body, response.charset)[0]
+    if response.is_html or kind.endswith("xml"):
+        if not text.strip() or (page := tree.build(text)) is None:
+            raise Passing("its body is empty")
+        pieces = _of_html(page, select, ignore)
+    elif not kind.startswith("text/") and not kind.endswith("json"):
+        raise FetchError(f"it is {kind!a:.60}, not a page or text")
+    elif select or ignore:
+        raise Unmatched(f"it is {kind!a:.60}, to which XPath does not apply")
+    else:
+        pieces = text.decode().splitlines()
+    blocks = list(filter(None, map(tidy, pieces)))
+    if len(blocks) > MAX_BLOCKS or sum(map(len, blocks)) > MAX_TEXT:
+        raise FetchError(f"it has over {MAX_BLOCKS} blocks or 1 MiB of text; select less of it")
+    return blocks
+
+
+def _of_html(page: tree.Tree, select: str, ignore: str) -> list[str]:
+    ignored = _blank_out(_find(ignore, page.root)) if ignore else set()
+    if not select:
+        return main_text(page, lambda part: _with_breaks(part, ignored)).split(_BREAK)
+    if not (found := _find(select, page.root)):
+        raise Unmatched("its select matches nothing")
+    elements, pieces = set(filter(etree.iselement, found)), []
+    for each in found:
+        if not etree.iselement(each):
+            pieces.append(str(each))
+        elif elements.isdisjoint(each.iterancestors()):
+            pieces += _with_breaks(each, ignored).split(_BREAK)
+    return pieces
+
+
+def _find(xpath: str, root: Any) -> list[Any]:
+    try:
+        result: Any = compiled(xpath)(root)
+    except etree.XPathError as error:
+        raise Unmatched(f"its XPath cannot be applied: {error}") from None
+    if isinstance(result, bool):
+        return [str(result).lower()]
+    if isinstance(result, float):
+        return [] if math.isnan(result) else [f"{result:.15g}"]
+    return result if isinstance(result, list) else [result] * bool(result)
+
+
+def _blank_out(found: list[Any]) -> set[Any]:
+    """Elements stay in place, so that a `select` which counts siblings still counts right."""
+    elements = set(filter(etree.iselement, found))
+    for each in found:
+        if (
+            isinstance(each, str)
+            and (owner := getattr(each, "getparent", type(None))()) is not None
+        ):
+            text: Any = each
+            if text.is_attribute:
+                del owner.attrib[text.attrname]
+            else:
+                setattr(owner, "tail" if text.is_tail else "text", None)
+    for element in elements:
+        element.clear(keep_tail=True)
+    return elements
+
+
+def _with_breaks(top: Any, ignored: set[Any]) -> str:
+    pieces, walk = list[str](), etree.iterwalk(top, events=("start", "end"))
+    for event, element in walk:
+        if element.tag in _BREAKING and element not in ignored:
+            pieces.append(_BREAK)
+        if event == "end":
+            pieces.append((element is not top and element.tail) or "")
+        elif element.tag in _SKIPPED and element is not top:
+            walk.skip_subtree()
+        else:
+            pieces.append(element.text or "")
+    text = "".join(pieces)
+    return text if text.replace(_BREAK, "").strip() else ""

@@ -1,0 +1,61 @@
+"""How long hosts take to collect, and which agent should have which."""
+
+import heapq
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+_WEIGHT = 0.4  # of the newest sample
+_WORTH_MOVING = 0.03
+
+
+class Pace(NamedTuple):
+    """What we have learned of one host."""
+
+    seconds: float = 0.2  # for which a page holds a fetcher
+    delay: float = 0
+    samples: int = 0
+    agent: int = -1
+    memory: dict[str, Any] = {}
+
+    def after(self, seconds: float) -> "Pace":
+        """The first sample is of whole pages and new connections, so the second replaces it."""
+        seconds = blend(self.seconds, seconds) if self.samples >= 2 else seconds
+        return self._replace(seconds=seconds, samples=self.samples + 1)
+
+    def alone(self, pages: float, fetchers: int) -> float:
+        """The time for that many pages, if the host had an agent to itself."""
+        if self.delay or self.memory.get("is_throttled"):
+            return pages * (self.seconds + self.delay) - self.delay
+        return self.seconds * max(1, pages / fetchers)
+
+
+def blend(estimate: float, sample: float) -> float:
+    return estimate + _WEIGHT * (sample - estimate)
+
+
+def agent_time(work: Iterable[tuple[Pace, int]], fetchers: int) -> float:
+    """For those hosts and numbers of pages: its fetchers are all busy, or it waits for one host."""
+    work = list(work)
+    busy = sum(pace.seconds * pages for pace, pages in work) / fetchers
+    return max(busy, *(pace.alone(pages, fetchers) for pace, pages in work))
+
+
+def balanced(loads: Mapping[str, float], agents: int, now: Mapping[str, int]) -> dict[str, int]:
+    """Each host's agent. The longest goes first, to whoever has the least (Graham's rule). Moving
+    costs a connection and a robots.txt, so hosts stay where they are `now` unless it pays."""
+    staying = {host: now[host] for host in loads if 0 <= now.get(host, -1) < agents}
+    (kept, longest), (fresh, best) = (_fill(loads, agents, each) for each in (staying, {}))
+    return fresh if best < longest * (1 - _WORTH_MOVING) else kept
+
+
+def _fill(
+    loads: Mapping[str, float], agents: int, fixed: dict[str, int]
+) -> tuple[dict[str, int], float]:
+    owners, totals = dict(fixed), [0.0] * agents
+    for host, agent in fixed.items():
+        totals[agent] += loads[host]
+    heap = sorted(zip(totals, range(agents), strict=True))
+    for host in sorted(loads.keys() - fixed.keys(), key=lambda host: (-loads[host], host)):
+        total, owners[host] = heap[0]
+        heapq.heapreplace(heap, (total + loads[host], owners[host]))
+    return owners, max(heap)[0]

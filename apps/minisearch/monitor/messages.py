@@ -1,0 +1,99 @@
+"""What the log carries: one JSON object each, with its `type`.
+
+orders-N   an `Order` for agent N
+agents     a `Hello` from each agent that starts
+pages-N    of the hosts that hash to N: a `Visit` for each page, and after them the order's `Done`
+"""
+
+import json
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from minisearch.monitor.watch_list import Row, page_key
+from minisearch.urls import stable_hash
+
+HELLOS = "agents"
+PAGES = [f"pages-{number}" for number in range(4)]
+
+
+class Outcome(StrEnum):
+    FETCHED = "fetched"
+    UNCHANGED = "unchanged"
+    GONE = "gone"
+    UNMATCHED = "unmatched"
+    FAILED = "failed"
+
+
+class Version(NamedTuple):
+    """Tells whether a page is still the one that the manager holds."""
+
+    digest: str = ""  # of its blocks
+    etag: str = ""
+    modified: str = ""
+
+
+class Order(NamedTuple):
+    number: int  # grows, also from one run to the next
+    incarnation: str  # of the agent; one that restarts leaves its predecessor's orders alone
+    host: str
+    memory: dict[str, Any]  # of its `Host`
+    errands: list[tuple[Row, Version]]
+
+
+class Visit(NamedTuple):
+    code: str
+    ctime: int  # Unix milliseconds
+    url: str
+    data: list[str] | None  # the blocks, if the outcome is FETCHED
+    outcome: Outcome
+    problem: str = ""
+    attempts: int = 1
+    order: int = 0
+    recipe: str = ""
+    version: Version = Version()
+
+    @property
+    def key(self) -> str:
+        return page_key(self.code, self.url)
+
+
+class Done(NamedTuple):
+    order: int
+    host: str
+    seconds: float  # for which one of its pages held a fetcher, on average
+    delay: float  # that it is owed between requests
+    memory: dict[str, Any]
+
+
+class Hello(NamedTuple):
+    run: int
+    agent: int
+    incarnation: str
+    node: str
+    pid: int
+
+
+Content = Order | Visit | Done | Hello
+_TYPES = {kind.__name__.lower(): kind for kind in (Order, Visit, Done, Hello)}
+
+
+def orders_for(agent: int) -> str:
+    return f"orders-{agent}"
+
+
+def partition_of(host: str) -> str:
+    return PAGES[stable_hash(host) % len(PAGES)]
+
+
+def encode(content: Content) -> bytes:
+    return json.dumps({**content._asdict(), "type": type(content).__name__.lower()}).encode()
+
+
+def decode(data: bytes) -> Content:
+    fields = json.loads(data)
+    content: Content = _TYPES[fields.pop("type")](**fields)
+    if isinstance(content, Order):
+        return content._replace(errands=[(Row(*a), Version(*b)) for a, b in content.errands])
+    if isinstance(content, Visit):
+        return content._replace(outcome=Outcome(content.outcome), version=Version(*content.version))
+    return content

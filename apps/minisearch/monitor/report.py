@@ -1,0 +1,122 @@
+"""How a monitor is doing, as plain data for `monitor-report` and for the web page."""
+
+import json
+import re
+import time
+from collections import Counter, defaultdict, deque
+from difflib import SequenceMatcher
+from typing import Any
+
+from minihadoop import MinihadoopError
+from minisearch.monitor.ledger import SUCCESSES, Check, Event
+from minisearch.monitor.storage import Listing, MonitorStore
+from minisearch.monitor.watch_list import politeness_key
+
+Json = dict[str, Any]
+
+_WORD = re.compile(r"[0-9][0-9.,]*[0-9]|[\u3000-\u9fff]|[^\W\u3000-\u9fff]+|.")
+_THOROUGH = 250_000  # pairs of words, beyond which a block is marked as a whole
+
+
+class Report:
+    """Each call reads only what has been stored since the one before."""
+
+    def __init__(self, store: MonitorStore) -> None:
+        self.store = store
+        self._next = 0
+        self._offsets: defaultdict[str, list[int]] = defaultdict(list)  # in the history, by code
+
+    def refresh(self) -> None:
+        if not self.store.exists():
+            name = self.store.name
+            raise MinihadoopError(
+                f"there is no monitor called {name}; start one with "
+                f"`minisearch monitor {name} WATCHLIST`"
+            )
+        self.store.load()
+
+    def summary(self) -> Json:
+        self.refresh()
+        store, listing = self.store, self.store.listing.get("", Listing())
+        outcomes = sum(
+            (Counter(day.outcomes) for day in store.ledger.days.values()), Counter[str]()
+        )
+        days = [
+            {"date": date, "attempts": day.attempts, "visits": sum(day.outcomes.values())}
+            | {"documents": sum(day.outcomes.get(each, 0) for each in SUCCESSES)}
+            for date, day in sorted(store.ledger.days.items())
+        ]
+        documents, pages = (
+            sum(outcomes[each] for each in SUCCESSES),
+            list(map(self._page, listing.keys)),
+        )
+        counts = Counter(politeness_key(page["url"]) for page in pages)
+        return {
+            "name": store.name,
+            "visits": outcomes.total(),
+            "attempts": sum(day.attempts for day in store.ledger.days.values()),
+            "success_rate": documents / outcomes.total() if outcomes else None,
+            "outcomes": dict(outcomes),
+            "events": store.batch.history_end,
+            "days": days,
+            "cycles": [
+                {"cycle": number, **store.cycles[str(number)]._asdict()}
+                for number in sorted(map(int, store.cycles))
+            ],
+            "hosts": [
+                {"host": host, "pages": count, "agent": pace.agent, "delay": pace.delay}
+                | {"seconds_per_page": pace.seconds if pace.samples else None}
+                for host, count in counts.most_common()
+                if (pace := store.paces.get(host))
+            ],
+            "warnings": listing.problems + [text for (text,) in store.warnings.values()],
+            "pages": pages,
+        }
+
+    def history(self, code: str, skip: int = 0, count: int | None = None) -> Json:
+        """Its pages as they are now, and its events, the newest first."""
+        self.refresh()
+        journal, ledger = self.store.history(), self.store.ledger
+        for offset, record in journal.read(self._next):
+            self._offsets[json.loads(record)["code"]].append(offset)
+            self._next = offset + 1
+        keys = [key for key in ledger.checks if key.partition(" ")[2] == code]
+        if not keys:
+            raise MinihadoopError(
+                f"{self.store.name} has not visited a page with the code {code!r:.80}"
+            )
+        offsets = self._offsets.get(code, [])
+        wanted, events = deque(sorted(offsets[::-1][skip:][:count])), list[Event]()
+        for offset, record in journal.read(wanted[0]) if wanted else ():
+            if offset == wanted[0]:
+                events.append(json.loads(record))
+                wanted.popleft()
+                if not wanted:
+                    break
+        pages = [
+            self._page(key) | {"blocks": (page := ledger.pages.get(key)) and page.blocks}
+            for key in keys
+        ]
+        return {"code": code, "pages": pages, "total": len(offsets), "events": events[::-1]}
+
+    def _page(self, key: str) -> Json:
+        url, _, code = key.partition(" ")
+        check, page = self.store.ledger.checks.get(key, Check()), self.store.ledger.pages.get(key)
+        state = {"ctime": check.ctime, "outcome": check.outcome, "problem": check.problem}
+        return {"code": code, "url": url, **state, "events": page.events if page else 0}
+
+
+def marked(old: str, new: str) -> list[tuple[str, str]]:
+    """The words of both, in runs that are `same`, `old` or `new`."""
+    a, b = (_WORD.findall(each) for each in (old, new))
+    if len(a) * len(b) > _THOROUGH:
+        return [("old", old), ("new", new)]
+    runs = []
+    for kind, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
+        sides = [("same", a[i:j])] if kind == "equal" else [("old", a[i:j]), ("new", b[k:m])]
+        runs += [(side, "".join(words)) for side, words in sides if words]
+    return runs
+
+
+def local_time(milliseconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(milliseconds / 1000))

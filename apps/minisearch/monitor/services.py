@@ -1,0 +1,69 @@
+"""The log's broker and the agents, as jobs that last as long as their manager."""
+
+import os
+import threading
+from contextlib import suppress
+from typing import Self
+
+from minihadoop import MinihadoopError
+from minihadoop.log import MessageLog
+from minihadoop.mapreduce import Runner, RunningJob
+from minisearch.monitor.agent import Briefing, MonitorAgent
+from minisearch.monitor.storage import MonitorStore
+
+_SETTINGS = {"mapreduce.job.client.timeout": "60s", "mapreduce.reduce.maxattempts": 20}
+
+
+class Services:
+    def __init__(self, runner: Runner, store: MonitorStore) -> None:
+        self.log = MessageLog(store.log, runner.conf)
+        self.failure: Exception | None = None
+        self._runner, self._store = runner, store
+        self._jobs: list[RunningJob] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(MinihadoopError, OSError):  # their time-out ends them in any case
+            for job in reversed(self._jobs):
+                job.kill()
+            if self._store.is_ours():
+                self._store.note_jobs([])
+
+    def end_earlier(self) -> bool:
+        """Whether the run before has left any."""
+        for id in (earlier := self._store.manifest().get("jobs", [])):
+            with suppress(MinihadoopError):  # the JobTracker has forgotten it
+                self._runner.job(id).kill()
+        return bool(earlier)
+
+    def start(self, briefing: Briefing, agents: int, retention: float) -> None:
+        name = self._store.name
+        settings = _SETTINGS | {"mapreduce.job.name": f"{name}: log"}
+        self._keep(self.log.start(self._runner, retention=retention, settings=settings))
+        settings |= {
+            "mapreduce.job.name": f"{name}: agents",
+            "mapreduce.job.service": True,
+            "mapreduce.job.preload.modules": MonitorAgent.__module__,
+        }
+        output, params = (
+            self._store.folder / f"_output-{os.urandom(4).hex()}",
+            {"briefing": briefing},
+        )
+        self._keep(
+            self._runner.submit(
+                MonitorAgent, [], output, reducers=agents, params=params, settings=settings
+            )
+        )
+
+    def _keep(self, job: RunningJob) -> None:
+        def watch() -> None:
+            try:
+                job.wait()
+            except Exception as error:
+                self.failure = error
+
+        self._jobs.append(job)
+        self._store.note_jobs([each.id for each in self._jobs])
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,112 @@
+"""A monitor's folder in the DFS, `/crawls/NAME/monitor`.
+
+monitor.json   the format version, and the jobs of the run that is under way
+log/           the message log
+state/         a journal of `tables`: blocks, last visits, paces, cycles, and the last batch
+history/       a journal of events, as JSON
+sinks/KIND     the offset in the history that each kind of sink is to deliver next
+"""
+
+import json
+from typing import Any, NamedTuple
+
+from minihadoop import FormatError
+from minihadoop.log import Journal
+from minisearch.monitor.estimates import Pace
+from minisearch.monitor.ledger import Event, Ledger
+from minisearch.monitor.planning import Cycle
+from minisearch.monitor.tables import Table, Tables
+from minisearch.store import CrawlStore
+
+FORMAT_VERSION = 1
+
+
+class Batch(NamedTuple):
+    positions: dict[str, int] = {}  # in the log
+    history_end: int = 0  # with its events
+    events: list[Event] = []
+
+
+class Listing(NamedTuple):
+    keys: list[str] = []
+    problems: list[str] = []
+
+
+class MonitorStore:
+    def __init__(self, crawl: CrawlStore) -> None:
+        self.name = crawl.name
+        self.folder = crawl.folder / "monitor"
+        self.log = self.folder / "log"
+        self.ledger = Ledger()
+        self.paces, self.cycles = Table(Pace), Table(Cycle)
+        self.listing, self._batch = Table(Listing), Table(Batch)  # one row each, called ""
+        self.warnings = Table(lambda text: (text,))  # by host
+        self._manifest = self.folder / "monitor.json"
+        self._state, self._history = Journal(self.folder / "state"), self.history()
+        tables: dict[str, Table[Any]] = {
+            "pages": self.ledger.pages,
+            "checks": self.ledger.checks,
+            "days": self.ledger.days,
+            "paces": self.paces,
+            "cycles": self.cycles,
+            "listing": self.listing,
+            "warnings": self.warnings,
+            "batch": self._batch,
+        }
+        self._tables = Tables(self._state, tables)
+
+    def exists(self) -> bool:
+        return self._manifest.exists()
+
+    def manifest(self) -> dict[str, Any]:
+        manifest = json.loads(self._manifest.read_bytes()) if self.exists() else {}
+        if (version := manifest.get("version", 0)) > FORMAT_VERSION:
+            raise FormatError(
+                f"{self.name} is in monitor format {version}, but this minisearch reads only up to "
+                f"{FORMAT_VERSION}; upgrade minihadoop"
+            )
+        return dict(manifest)
+
+    def history(self) -> Journal:
+        """A reader of one's own."""
+        return Journal(self.folder / "history")
+
+    def load(self) -> None:
+        self.manifest()
+        self._tables.load()
+
+    @property
+    def batch(self) -> Batch:
+        return self._batch.get("", Batch())
+
+    # For the manager
+
+    def take_over(self) -> int:
+        """Shuts out any earlier manager, finishes its last commit, and gives this run's number."""
+        self.manifest()
+        self._state.take_over()
+        self._history.take_over()
+        self.load()
+        self._store_events()
+        return self._state.writer
+
+    def is_ours(self) -> bool:
+        return self._state.is_writer()
+
+    def note_jobs(self, jobs: list[str]) -> None:
+        manifest = {"format": "monitor", "version": FORMAT_VERSION, "jobs": jobs}
+        self._manifest.write_bytes(json.dumps(manifest).encode(), overwrite=True)
+
+    def commit(self, positions: dict[str, int], events: list[Event]) -> None:
+        if events or positions != self.batch.positions:
+            self._batch[""] = Batch(dict(positions), self._history.end + len(events), events)
+        self._tables.commit()
+        self._store_events()
+
+    def close(self) -> None:
+        self._state.close()
+        self._history.close()
+
+    def _store_events(self) -> None:
+        if self._history.end < self.batch.history_end and self.batch.events:
+            self._history.append([json.dumps(event).encode() for event in self.batch.events])

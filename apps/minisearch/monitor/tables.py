@@ -1,0 +1,101 @@
+"""Tables in memory, whose changes are committed together to a journal.
+
+A record is a JSON object of rows by key by table, with null for a row that is deleted. Once the
+journal is much longer than the tables, every row is written again and the older records are cut.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from typing import Any, TypeVar
+
+from minihadoop.log import Journal
+
+T = TypeVar("T")
+
+_SLACK = 4 << 20
+_ROWS_AT_ONCE = 500
+
+
+class Table(MutableMapping[str, T]):
+    """Its rows are named tuples."""
+
+    def __init__(self, kind: Callable[..., T]) -> None:
+        self.changed: set[str] = set()
+        self._kind = kind
+        self._rows: dict[str, T] = {}
+
+    def __getitem__(self, key: str) -> T:
+        return self._rows[key]
+
+    def __setitem__(self, key: str, row: T) -> None:
+        if self._rows.get(key) != row:
+            self._rows[key] = row
+            self.changed.add(key)
+
+    def __delitem__(self, key: str) -> None:
+        del self._rows[key]
+        self.changed.add(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def load(self, rows: dict[str, list[Any] | None]) -> None:
+        for key, fields in rows.items():
+            if fields is None:
+                self._rows.pop(key, None)
+            else:
+                self._rows[key] = self._kind(*fields)
+
+    def unload(self) -> None:
+        self._rows.clear()
+
+
+class Tables:
+    def __init__(self, journal: Journal, tables: dict[str, Table[Any]]) -> None:
+        self._journal = journal
+        self._tables = tables
+        self._next = 0
+        self._length = self._length_when_cut = 0
+
+    def load(self) -> None:
+        """Catch up with the writer, who may be cutting the journal meanwhile."""
+        while True:
+            try:
+                return self._replay(self._journal.read(self._next))
+            except FileNotFoundError:
+                continue
+
+    def commit(self) -> None:
+        if changes := {name: each.changed for name, each in self._tables.items() if each.changed}:
+            self._append(changes)
+            for keys in changes.values():
+                keys.clear()
+        if self._length > 3 * self._length_when_cut + _SLACK:
+            self._write_again()
+
+    def _replay(self, records: Iterable[tuple[int, bytes]]) -> None:
+        for offset, record in records:
+            if offset != self._next:  # we have missed deletions, but every row is yet to come
+                for table in self._tables.values():
+                    table.unload()
+            for name, rows in json.loads(record).items():
+                self._tables[name].load(rows)
+            self._next, self._length = offset + 1, self._length + len(record)
+
+    def _write_again(self) -> None:
+        self._journal.roll()
+        start, self._length = self._journal.end, 0
+        for name, table in self._tables.items():
+            keys = list(table)
+            for at in range(0, len(keys), _ROWS_AT_ONCE):
+                self._append({name: set(keys[at : at + _ROWS_AT_ONCE])})
+        self._length_when_cut = self._length
+        self._journal.trim(start)
+
+    def _append(self, keys: dict[str, set[str]]) -> None:
+        rows = {name: {key: self._tables[name].get(key) for key in keys[name]} for name in keys}
+        self._journal.append([record := json.dumps(rows).encode()])
+        self._length += len(record)
