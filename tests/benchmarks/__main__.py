@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-SUITES = ("cluster", "crawl", "dfs", "graph", "mapreduce", "ranking", "scale", "search")
+SUITES = ("cluster", "crawl", "dfs", "graph", "mapreduce", "monitor", "ranking", "scale", "search")
 
 
 def main(wanted):

@@ -75,6 +75,11 @@ class Scripted(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+        self.server.bodies.append(body)
+
     def do_CONNECT(self):
         """As a proxy, to one of our own servers."""
         self.close_connection = True
@@ -106,7 +111,7 @@ def serving(content, host="127.0.0.1", port=0, tls=None):
     with Server((host, port), handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, True, do_handshake_on_connect=False)
-        server.headers = []
+        server.headers, server.bodies = [], []
         server.pages, server.log, server.url = content, [], f"http://{host}:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:

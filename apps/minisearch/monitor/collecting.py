@@ -54,17 +54,17 @@ class Collection:
         self._order, self._tools, self._publish = order, tools, publish
         self._host = Host(order.host, tools.delay, order.memory)
         self._host.failures = min(self._host.failures, _MOST_FAILURES - 1)  # it gets a new chance
-        self._waiting = deque(order.errands)
+        self._waiting = deque((row, known, 0, 0.0) for row, known in order.errands)
         self._turn = asyncio.Lock()  # on starting a request
         self._reading_robots = asyncio.Lock()
         self._in_flight = 0
         self._quiet = asyncio.Event()
-        self._trouble = ""
+        self._trouble = "its host fails"
         self._seconds = 0.0
 
     async def run(self) -> Done:
         host, count = self._host, len(self._waiting)
-        for row, _ in self._waiting:
+        for row, _ in self._order.errands:
             self._tools.fetcher.trust(host_of(row.url))
             self._tools.forget_problem(origin_of(row.url))
         workers = 1 if host.delay else min(count, self._tools.options.fetchers)
@@ -74,24 +74,22 @@ class Collection:
         )
 
     async def _work(self) -> None:
+        """A page that is to be tried again goes behind the rest."""
         while self._waiting:
-            row, known = self._waiting.popleft()
-            visit = await self._visit(row, known)
-            self._publish(visit._replace(order=self._order.number, recipe=row.recipe))
-
-    async def _visit(self, row: Row, known: Version) -> Visit:
-        attempts = 0
-        while True:
-            attempts += 1
+            row, known, attempts, not_before = self._waiting.popleft()
+            await asyncio.sleep(max(0, not_before - time.time()))
             try:
-                return (await self._attempt(row, known))._replace(attempts=attempts)
+                visit, attempts = await self._attempt(row, known), attempts + 1
             except FetchError as error:
-                if not isinstance(error, Passing) or attempts == MAX_TRIES:
-                    is_unmatched = isinstance(error, blocks.Unmatched)
-                    outcome = Outcome.UNMATCHED if is_unmatched else Outcome.FAILED
-                    made = attempts - isinstance(error, _NotAsked)
-                    return Visit(row.code, _now(), row.url, None, outcome, str(error), made)
-                await asyncio.sleep(FIRST_BACK_OFF)
+                attempts += not isinstance(error, _NotAsked)
+                if isinstance(error, Passing) and attempts < MAX_TRIES:
+                    self._waiting.append((row, known, attempts, time.time() + FIRST_BACK_OFF))
+                    continue
+                is_unmatched = isinstance(error, blocks.Unmatched)
+                outcome = Outcome.UNMATCHED if is_unmatched else Outcome.FAILED
+                visit = Visit(row.code, _now(), row.url, None, outcome, str(error))
+            number = self._order.number
+            self._publish(visit._replace(attempts=attempts, order=number, recipe=row.recipe))
 
     async def _attempt(self, row: Row, known: Version) -> Visit:
         asked = conditions(known.etag, known.modified)
@@ -142,6 +140,8 @@ class Collection:
                 except FetchError as error:
                     answer = error
                 tools.rules.learn(origin, answer, host, tools)
+                if (rules := tools.rules.rules(origin, host, tools)) and rules.problem:
+                    host.failures = 0  # this origin gets no more requests, and another may be well
         if rules.problem:
             raise FetchError(rules.problem)
         if not rules.robots.allows(url[len(origin) :]):
@@ -156,7 +156,8 @@ class Collection:
                 url, host.headers_for(url) | headers, lambda _: enough
             )
             host.answered(url, response, started, time.time())
-            self._trouble = f"it answers HTTP {response.status}" if host.failures else ""
+            if host.failures:
+                self._trouble = f"its host keeps answering HTTP {response.status}"
             return response
         except HostTrouble as error:
             host.failed(str(error), started, time.time())

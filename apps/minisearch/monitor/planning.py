@@ -14,7 +14,7 @@ from typing import NamedTuple
 from minisearch.fetch.hosts import Host
 from minisearch.monitor import estimates
 from minisearch.monitor.estimates import Pace
-from minisearch.monitor.messages import Done, Order, Version, Visit
+from minisearch.monitor.messages import Done, Order, Outcome, Version, Visit
 from minisearch.monitor.watch_list import Row
 
 _ORDER_SIZE = 1 << 20  # characters, well within what a message may hold
@@ -69,6 +69,7 @@ class Planner:
         self._sites: dict[str, _Site] = {}
         self._due: dict[str, float] = {}
         self._visits: Counter[str] = Counter()
+        self._failed: Counter[str] = Counter()  # the order in which a page did, if it was its last
         self._trips: dict[str, _Trip] = {}
         self._incarnations: dict[int, str] = {}
         self._owners: dict[str, int] = {}
@@ -118,6 +119,8 @@ class Planner:
     def visited(self, visit: Visit, host: str) -> None:
         if (trip := self._trips.get(host)) and trip.number == visit.order:
             trip.unreported.pop(visit.key, None)
+            if visit.attempts:
+                self._failed[visit.key] = visit.order * (visit.outcome is Outcome.FAILED)
 
     def done(self, done: Done, now: float) -> Cycle | None:
         """The cycle, if this was the last of its orders."""
@@ -186,7 +189,8 @@ class Planner:
             is_last = self._visits[row.key] * row.interval >= cycles * self._shortest
             due[row.key] = math.inf if is_last else self._next_multiple(row.interval, now)
         site.due = min(due[key] for key in site.rows)
-        return taken
+        # An agent gives up on a host that keeps failing, so the pages that do must not come first.
+        return sorted(taken, key=lambda row: self._failed[row.key])
 
     def _next_multiple(self, interval: float, now: float) -> float:
         origin = self._origin or 0
