@@ -28,7 +28,8 @@ def _run(argv: list[str], name: str = "start-graphlite") -> None:
     option("--workers", type=int, metavar="N", help="default: one for each input partition or host")
     option("--hosts", metavar="FILE", help="run the workers on these hosts, over ssh")
     option("--deploy", action="store_true", help="install this build on those that lack it")
-    option("--launcher", choices=LAUNCHERS, default="local", help="cluster: run them as its tasks")
+    option("--launcher", choices=LAUNCHERS, default="local", help="or as tasks of those")
+    parser.add_master()
     option("--format", choices=FORMATS, help="default: told from the files")
     option("--undirected", action="store_true", help="add the reverse of every edge")
     option("--max-supersteps", type=at_least(1), metavar="N", help="stop and write after N")
@@ -60,6 +61,7 @@ def _run(argv: list[str], name: str = "start-graphlite") -> None:
     options, started = vars(parser.parse_args(argv)), time.monotonic()
     if not (options["inline"] or options["hosts"]) and options["launcher"] == "local":
         forkserver.fork_early(WORKER_MODULE)
+    parser.check_master(options["settings"], options["launcher"], "--launcher")
     conf, verbose = Config.load(options.pop("settings")), not options.pop("quiet")
     program = programs.find(options.pop("program"), "minigraph.programs", Program)
     result = run(program, **options, conf=conf, verbose=verbose)

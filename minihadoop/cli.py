@@ -22,6 +22,7 @@ COMMANDS = {
     "run": ("mapreduce.commands:run", "run a MapReduce job"),
     "streaming": ("mapreduce.streaming.command:main", "run executables as a job"),
     "job": ("mapreduce.commands:job", "list, inspect or kill jobs, and read their logs"),
+    "spark-script": ("spark.submit:locate_script", "print the file to give to spark-submit"),
 }
 EXAMPLES = """examples:
   minihadoop cluster start

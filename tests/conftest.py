@@ -7,6 +7,7 @@ from hypothesis import settings
 from minihadoop.cluster import Cluster
 from tests.support import browsers
 from tests.support.clusters import running_cluster
+from tests.support.spark import standalone
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -59,6 +60,12 @@ def own_cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("MINIHADOOP_HOME", str(tmp_path / "home"))
     yield (cluster := Cluster())
     cluster.stop()
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with standalone(tmp_path_factory.mktemp("spark")) as found:
+        yield found
 
 
 @pytest.fixture

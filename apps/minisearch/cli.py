@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import re
 from collections.abc import Callable
 
 from minihadoop import CommandParser, run_command
@@ -51,6 +52,8 @@ def _parsers() -> tuple[CommandParser, dict[str, CommandParser]]:
     }
     for name in COMMANDS.keys() - {"demo", "robots"}:
         of[name].add_argument("name", metavar="NAME")
+    for name in COMMANDS.keys() - {"robots"}:
+        _add_where_options(of[name], takes_settings=name != "search")  # where -Dog is a query
     for name in ("run", "crawl", "demo"):
         of[name].add_argument("seeds", metavar="SEED", nargs="*", help="a URL, or a file of URLs")
     for name in ("run", "crawl", "recrawl", "demo"):
@@ -63,6 +66,18 @@ def _parsers() -> tuple[CommandParser, dict[str, CommandParser]]:
     _add_search_options(of)
     monitor_options.add_to(of["monitor"], of["monitor-report"])
     return parser, of
+
+
+def _add_where_options(parser: CommandParser, *, takes_settings: bool) -> None:
+    about = "where tasks run (default: %(default)s)"
+    parser.add_argument(
+        "--runner", choices=("cluster", "local", "spark"), default="cluster", help=about
+    )
+    parser.add_master()
+    about = f"the folder of crawls: file://, hdfs:// or webhdfs:// (default: hdfs://{ROOT})"
+    parser.add_argument("--store", metavar="URI", help=about)
+    if takes_settings:
+        parser.add_settings()
 
 
 def _add_rank_options(parser: CommandParser) -> None:
@@ -128,9 +143,18 @@ def _between(low: float, high: float) -> Callable[[str], float]:
     return number
 
 
+def _command_first(argv: list[str]) -> list[str]:
+    """The options that say where may also stand before it."""
+    at = 0
+    while at < len(argv) and (found := re.match("(--runner|--master|--store|-D)(.?)", argv[at])):
+        at += 1 if found[2] else 2
+    return [*argv[at : at + 1], *argv[:at], *argv[at + 1 :]]
+
+
 def _main(argv: list[str]) -> int | None:
     # Twice, because argparse lets options and seeds intermix only in a parser with no subcommands.
     parser, of = _parsers()
+    argv = _command_first(argv)
     name = parser.parse_known_args(argv)[0].command
     options = of[name].parse_intermixed_args(argv[1:], argparse.Namespace(command=name))
     module, _, function = COMMANDS[name][0].partition(".")

@@ -60,8 +60,9 @@ class Pipeline:
         import minigraph
 
         where = self.folder / input, self.folder / output / "out"
+        launcher = self.runner.kind if self.runner.kind in ("cluster", "spark") else "local"
         return minigraph.run(
-            program, *where, args, workers=workers, conf=self.runner.conf, launcher="cluster"
+            program, *where, args, workers=workers, conf=self.runner.conf, launcher=launcher
         )
 
 

@@ -9,7 +9,7 @@ from minigraph.launchers.local import LocalLauncher
 from minihadoop import Config, UsageError
 from minihadoop.common.rpc.client import cluster_key
 
-LAUNCHERS = ("local", "cluster")
+LAUNCHERS = ("local", "cluster", "spark")
 
 
 def choose(
@@ -41,4 +41,8 @@ def choose(
         from minigraph.launchers.cluster import ClusterLauncher
 
         return ClusterLauncher(conf)
+    if name == "spark":
+        from minigraph.launchers.spark import SparkLauncher
+
+        return SparkLauncher(conf, uris)
     return None if inline else LocalLauncher()

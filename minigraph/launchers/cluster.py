@@ -2,12 +2,11 @@
 
 import os
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from minigraph.launchers.base import Briefing, Launcher
-from minigraph.launchers.worker_host import WorkerHost
+from minigraph.launchers.worker_host import look_after
 from minihadoop import Config, MinihadoopError
 from minihadoop.common import keys, network, schema
 from minihadoop.common.rpc.auth import ClusterKey
@@ -16,7 +15,6 @@ from minihadoop.common.rpc.mailbox import Mailbox
 from minihadoop.mapreduce import Job, Runner, RunningJob
 from minihadoop.mapreduce.protocol import TooFewSlots
 
-_TICK = 0.02
 _FAREWELL = 2  # seconds for the tasks to notice that the master has finished
 
 
@@ -31,13 +29,7 @@ class GraphWorkers(Job):
         briefing = schema.unpack(Briefing, task.params["briefing"])._replace(
             me=task.index, key=cluster_key(task.conf).derive(task.params["run"])
         )
-        with closing(WorkerHost(briefing, own)) as host:
-            host.launch(briefing)
-            while not host.has_lost_master():
-                if host.losses():
-                    raise MinihadoopError(f"the process of worker {task.index + 1} died")
-                task.set_status(f"worker {task.index + 1}")
-                time.sleep(_TICK)
+        look_after(briefing, own, lambda: task.set_status(f"worker {task.index + 1}"))
 
 
 class _Gang:

@@ -1,6 +1,9 @@
 """Workers on another host than their master's, which must not outlive it."""
 
 import socket
+import time
+from collections.abc import Callable
+from contextlib import closing
 
 import zmq
 
@@ -10,6 +13,8 @@ from minihadoop import Config, MinihadoopError
 from minihadoop.common import keys
 from minihadoop.common.errors import describe
 from minihadoop.common.rpc.sockets import Connection, Peer
+
+_TICK = 0.02
 
 
 class WorkerHost(LocalLauncher):
@@ -35,3 +40,14 @@ class WorkerHost(LocalLauncher):
 
     def has_lost_master(self) -> bool:
         return self._lifeline.failure() is not None
+
+
+def look_after(briefing: Briefing, settings: dict[str, str], tick: Callable[[], None]) -> None:
+    """Runs one worker until its master goes away, and fails if the worker does."""
+    with closing(WorkerHost(briefing, settings)) as host:
+        host.launch(briefing)
+        while not host.has_lost_master():
+            if host.losses():
+                raise MinihadoopError(f"the process of worker {briefing.me + 1} died")
+            tick()
+            time.sleep(_TICK)

@@ -39,6 +39,24 @@ class CommandParser(argparse.ArgumentParser):
             help="override a configuration key",
         )
 
+    def add_master(self) -> None:
+        """Offer `--master URL`, which arrives in `settings` as `spark.master`."""
+        self.add_argument(
+            "--master",
+            dest="settings",
+            action="append",
+            default=[],
+            type=lambda url: ("spark.master", url),
+            metavar="URL",
+            help="of Spark (default: what spark-submit was given, or this machine)",
+        )
+
+    @staticmethod
+    def check_master(settings: list[tuple[str, str]], chosen: str, flag: str = "--runner") -> None:
+        """Refuse a `--master` that would be ignored."""
+        if "spark.master" in dict(settings) and chosen != "spark":
+            raise UsageError(f"--master needs {flag} spark")
+
     @staticmethod
     def at_least(minimum: float) -> Callable[[str], Any]:
         """An argument type for a number of the same kind as `minimum`, and no smaller."""

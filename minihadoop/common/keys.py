@@ -212,6 +212,8 @@ CLIENT_TIMEOUT = Key("mapreduce.job.client.timeout", duration(), "0",
     "Kill the job once no program has waited for it for this long; 0 means never.")
 TRACKER_FAILURES = Key("mapreduce.job.maxtaskfailures.per.tracker", count(1), "3",
     "Failures on one node after which a job avoids it.")
+SPARK_PATIENCE = Key("minihadoop.spark.executor.timeout", duration(), "120s",
+    "How long to wait for Spark to run a first task.")
 
 # MapReduce: streaming
 MAP_SEPARATOR = Key("stream.map.output.field.separator", str, "\t",

@@ -118,7 +118,7 @@ class Path:
 def locate(
     uri: "str | os.PathLike[str] | Path", conf: Config | None = None, *, default: str = "file"
 ) -> Path:
-    """The `Path` for `hdfs:///a`, `file:///a`, or a bare path on the `default` file system."""
+    """The `Path` for a URI such as `hdfs:///a`, or for a bare path on the `default` file system."""
     if isinstance(uri, Path):
         return uri
     scheme, authority, path = default, "", os.fspath(uri)
@@ -132,4 +132,10 @@ def locate(
         from minihadoop.hdfs.client import DistributedFileSystem
 
         return Path(DistributedFileSystem(conf or Config.load(), authority), path)
-    raise UsageError(f"{uri}: expected a plain path, hdfs:///PATH or file:///PATH")
+    if scheme in ("webhdfs", "swebhdfs"):
+        from minihadoop.webhdfs.client import WebHdfsFileSystem
+
+        return Path(WebHdfsFileSystem(conf or Config.load(), scheme, authority), path)
+    raise UsageError(
+        f"{uri}: expected a plain path, hdfs:///PATH, file:///PATH or webhdfs://HOST:PORT/PATH"
+    )

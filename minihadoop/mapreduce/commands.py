@@ -25,6 +25,7 @@ def run(argv: list[str]) -> int:
         "  minihadoop run --runner local my_job.py books/ counts/",
     )
     parser.add_argument("--runner", choices=RUNNERS, default="cluster", help="where tasks run")
+    parser.add_master()
     parser.add_settings()
     parser.add_argument(
         "--files",
@@ -40,8 +41,9 @@ def run(argv: list[str]) -> int:
     parser.add_argument("output", metavar="OUT", help="a folder that does not exist yet")
     parser.add_argument("args", metavar="ARGS", nargs=argparse.REMAINDER, help="for the program")
     options = parser.parse_args(argv)
+    parser.check_master(options.settings, options.runner)
     for word in options.args:
-        if word.partition("=")[0] in ("--runner", "--files", "-files", "-D"):
+        if word.partition("=")[0] in ("--runner", "--master", "--files", "-files", "-D"):
             raise UsageError(f"{word} must come before PROGRAM")
     program = programs.find(options.program, "minihadoop.jobs", Job, driver="drive")
     conf = Config.load(options.settings)

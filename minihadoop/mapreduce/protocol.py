@@ -124,6 +124,12 @@ def attempt_id(job: str, phase: Phase, task: int, number: int) -> str:
     return f"attempt{job.removeprefix('job')}_{phase[0]}_{task:06}_{number}"
 
 
+def task_of(attempt: str) -> tuple[Phase, int, int]:
+    """Undoes `attempt_id`: the phase, the task, and the attempt's number."""
+    *_, phase, task, number = attempt.split("_")
+    return Phase.MAP if phase == "m" else Phase.REDUCE, int(task), int(number)
+
+
 class AttemptReport(NamedTuple):
     attempt: str
     state: AttemptState

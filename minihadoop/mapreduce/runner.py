@@ -31,7 +31,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 Inputs = Location | Input | Sequence[Location | Input]
 
-RUNNERS = ("cluster", "local", "inline")
+RUNNERS = ("cluster", "local", "inline", "spark")
 _POLL = 0.5
 
 
@@ -90,7 +90,7 @@ class RunningJob:
 
 
 class Runner:
-    """Runs jobs on the `cluster`, in `local` processes with no daemons, or `inline` for pdb.
+    """Runs jobs on the `cluster`, in `local` processes, `inline` for pdb, or on `spark`.
 
         with Runner("local") as runner:
             status = runner.run(WordCount, "books", "counts", reducers=2)
@@ -183,7 +183,7 @@ class Runner:
             scratch.delete(recursive=True, missing_ok=True)
 
     def close(self) -> None:
-        """Jobs on the cluster go on; those of a `local` runner are killed."""
+        """Jobs on the cluster go on; those of any other runner are killed."""
         if close := getattr(self._backend, "close", None):
             close()
 
@@ -232,6 +232,10 @@ def _backend(kind: str, conf: Config) -> Backend:
         from minihadoop.mapreduce.inline import InlineBackend
 
         return InlineBackend(conf)
+    if kind == "spark":
+        from minihadoop.spark.backend import SparkBackend
+
+        return SparkBackend(conf)
     from minihadoop.common.rpc.client import Client
 
     return Client("JobTracker", conf[keys.JOBTRACKER], conf)

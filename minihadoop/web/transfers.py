@@ -45,12 +45,13 @@ async def create(request: web.Request, call: Call) -> web.StreamResponse:
     aside = posixpath.join(folder, f".{name[:40]}.{os.urandom(4).hex()}._COPYING_")
     replication, block_size = call.number("replication"), call.number("blocksize")
     permission = call.number("permission", 8)
+    parents = "createparent" not in call.parameters or call.flag("createparent")
 
     def begin() -> Writer:
         with suppress(FileNotFoundError):
             if fs.status(call.path).is_dir or not overwrite:
                 raise os_error(errno.EEXIST, call.path)
-        return fs.create(aside, replication=replication, block_size=block_size)
+        return fs.create(aside, parents=parents, replication=replication, block_size=block_size)
 
     def publish() -> None:
         if permission not in (None, 0o644):

@@ -14,7 +14,7 @@ from tests.support import clusters
 from tests.support.shop import lines_of, monitoring, new_name
 
 HOSTS, PAGES, CHANGING = 50, 1000, 0.05
-INTERVAL, BATCH = 12, 1
+INTERVAL, BATCH = 20, 1  # long enough for the slowest cycle
 SEEDS = (1, 2, 3)
 
 

@@ -13,9 +13,12 @@ from minihadoop.fs import locate
 from minihadoop.fs.lines import line_blocks
 
 
-@pytest.fixture(params=["file", "hdfs"])
+@pytest.fixture(params=["file", "hdfs", "webhdfs"])
 def root(request, tmp_path):
-    return locate(tmp_path) if request.param == "file" else request.getfixturevalue("dfs")
+    if request.param == "file":
+        return locate(tmp_path)
+    folder, address = request.getfixturevalue("dfs"), request.getfixturevalue("cluster").web()[0]
+    return locate(f"webhdfs{address[4:]}{folder.path}") if request.param == "webhdfs" else folder
 
 
 def test_reads_and_seeks_agree_with_bytes_in_memory(root):

@@ -1,5 +1,6 @@
 import pytest
 
+from minihadoop import Config
 from minihadoop.mapreduce import Runner
 
 
@@ -9,10 +10,18 @@ def _local_runner():
         yield runner
 
 
-@pytest.fixture(params=["cluster", "local", "inline"])
+@pytest.fixture(scope="module")
+def _spark_runner(spark):
+    """It holds all of Spark's cores, and other runners in this process share its context."""
+    with Runner("spark", Config.load({"spark.master": spark.url})) as runner:
+        runner.nodes()  # which starts it
+        yield runner
+
+
+@pytest.fixture(params=["cluster", "local", "inline", "spark"])
 def runner(request):
-    if request.param == "local":
-        return request.getfixturevalue("_local_runner")
+    if request.param in ("local", "spark"):
+        return request.getfixturevalue(f"_{request.param}_runner")
     if request.param == "cluster":
         request.getfixturevalue("cluster")
     return Runner(request.param)

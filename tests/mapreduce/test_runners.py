@@ -149,7 +149,7 @@ def test_bad_paths_and_overlong_lines_are_named(runner, root):
     assert root.glob("*") == [root / "in"] and root.glob("*/*") == [root / "in/file"]
 
 
-@pytest.mark.parametrize("runner", ["cluster", "local"], indirect=True)
+@pytest.mark.parametrize("runner", ["cluster", "local", "spark"], indirect=True)
 def test_failed_attempts_leave_no_trace_in_output_or_counters(runner, root):
     (root / "in").write_bytes(b"only\n")
     status = runner.run(coursework.FailsThreeTimes, root / "in", root / "out")

@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+from minihadoop import CommandParser, Config, UsageError
 from minihadoop.cluster import Cluster
 from minihadoop.fs import locate
 from minihadoop.mapreduce import Runner
@@ -12,10 +13,21 @@ from minisearch.store import ROOT, CrawlStore
 
 @contextmanager
 def opened(options: Namespace, *, runs_jobs: bool = True) -> Iterator[tuple[Runner, CrawlStore]]:
-    name = options.name
-    CrawlStore(locate(ROOT), name)  # a bad name is refused before any cluster starts
-    with Cluster().running() as conf, Runner("cluster", conf) as runner:
-        yield runner, CrawlStore(runner.locate(ROOT), name)
+    """The cluster is started only if the jobs or the store need it."""
+    CommandParser.check_master(options.settings, kind := options.runner)
+    if kind == "spark" and not options.store:
+        raise UsageError(
+            "--runner spark needs --store: a folder that every executor sees, or a webhdfs:// URI"
+        )
+    conf, where = Config.load(options.settings), options.store or ROOT
+    default = "hdfs" if kind == "cluster" or not options.store else "file"
+    root = CrawlStore(locate(where, conf, default=default), options.name).folder  # or a bad name
+    kind = kind if runs_jobs else "inline"
+    with ExitStack() as cleanup:
+        if kind == "cluster" or str(root).startswith("hdfs:"):
+            conf = cleanup.enter_context(Cluster().running()).updated(options.settings)
+        runner = cleanup.enter_context(Runner(kind, conf))
+        yield runner, CrawlStore(locate(where, conf, default=default), options.name)
 
 
 def printable(text: str) -> str:

@@ -51,7 +51,7 @@ def export(options: Namespace) -> None:
     if (to_files := options.what in TO_FILES) != bool(options.destination):
         rule = "needs DEST" if to_files else "prints its rows, and takes no DEST"
         raise UsageError(f"export {options.what} {rule}")
-    with opened(options) as (runner, store):
+    with opened(options, runs_jobs=False) as (runner, store):
         store.seeds()
         if not to_files:
             (formats.print_pages if options.what == "pages" else formats.print_links)(

@@ -25,6 +25,8 @@ def monitor(options: Namespace) -> None:
     from minisearch.monitor.manager import Manager, Setup
 
     fetch_options.check(options)
+    if options.runner != "cluster":
+        raise UsageError("a monitor's agents are services, which only the cluster runner has")
     if (options.agents or 0) > MAX_AGENTS:
         raise UsageError(f"there may be at most {MAX_AGENTS} agents")
     watched = WatchedFile(options.watch_list, options.interval)

@@ -49,6 +49,7 @@ def _parser() -> CommandParser:
 
     option = parser.add_argument
     option("--runner", choices=RUNNERS, default="cluster", help="where tasks run")
+    parser.add_master()
     repeatable(
         "-D", "-jobconf", metavar="KEY=VALUE", help="a setting", action="append", type=setting
     )
@@ -125,7 +126,8 @@ def _configuration(options: argparse.Namespace) -> Config:
     settings: dict[str, object] = {keys.JOB_NAME.name: "streamjob"}
     for path in options.conf:
         settings |= read_site_file(path)
-    settings |= dict(options.D)
+    settings |= dict(options.D + options.settings)
+    CommandParser.check_master(options.settings, options.runner)
     flagged = {
         keys.NAMENODE.name: options.fs,
         keys.REDUCERS.name: 0 if options.reducer == "NONE" else options.numReduceTasks,

@@ -33,6 +33,7 @@ class Work(NamedTuple):
     log_file: str
     address: str  # of this node's TaskTracker
     lease: float  # on the host's monotonic clock
+    environment: dict[str, str] = {}
 
 
 def main(tracker: socket.socket) -> None:
@@ -40,6 +41,7 @@ def main(tracker: socket.socket) -> None:
         return
     work = schema.unpack(Work, message)
     set_title("task", work.assignment.attempt)
+    os.environ.update(work.environment)
     _print_to(work.log_file)
     folder = JobFolder(work.job_dir)
     os.chdir(folder.working_folder(work.assignment.attempt))

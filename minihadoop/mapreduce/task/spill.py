@@ -41,9 +41,7 @@ class SpillFile:
         self.records += len(keys)
 
     def finish(self) -> None:
-        # No sync: map output that a crash takes is simply made again.
-        with open(os.path.join(self._folder, INDEX_FILE), "wb") as file:
-            file.write(schema.pack(self._index))
+        write_index(self._folder, self._index)
 
     def _by_partition(self, keys: list[Any]) -> list[list[int]]:
         order = sorted_positions(keys)
@@ -60,6 +58,17 @@ def gather(column: list[Any], positions: list[int]) -> list[Any]:
     if len(positions) < 2:
         return [column[position] for position in positions]
     return list(operator.itemgetter(*positions)(column))
+
+
+def write_index(folder: str, index: list[list[Extent]]) -> None:
+    # No sync: map output that a crash takes is simply made again.
+    with open(os.path.join(folder, INDEX_FILE), "wb") as file:
+        file.write(schema.pack(index))
+
+
+def read_indexes(folder: str) -> list[list[Extent]]:
+    with open(os.path.join(folder, INDEX_FILE), "rb") as file:
+        return schema.unpack(list[list[Extent]], file.read())
 
 
 def read_index(folder: str, partition: int) -> list[Extent]:
