@@ -181,9 +181,8 @@ def _start(conf: Config, cleanup: ExitStack) -> Any:
             r"(?m)^(?:Exception|Error|\S*java: ).*", log.read().decode(errors="replace")
         )
         reason = cause(said[0] if said and "JAVA_GATEWAY" in str(error) else str(error))
-        raise MinihadoopError(
-            f"Spark did not start (it needs Java 17 or newer): {reason}"
-        ) from None
+        hint = "; it needs Java 17 or newer" * ("JAVA_GATEWAY" in str(error))
+        raise MinihadoopError(f"Spark did not start: {reason}{hint}") from None
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, interrupt)  # we end our jobs ourselves
     return context
@@ -200,7 +199,7 @@ def _defaults(master: str, conf: Config) -> dict[str, str]:
 
 def _check_master(master: str) -> None:
     """Spark itself would take a minute to give up."""
-    if master and not re.fullmatch(r"local.*|yarn|k8s://.+|spark://.+:\d+", master):
+    if master and not re.fullmatch(r"local([-[].*)?|yarn|k8s://.+|spark://.+:\d+", master):
         raise UsageError(
             f"{master!r:.80} is no Spark master; try spark://HOST:7077, yarn or 'local[*]'"
         )

@@ -8,7 +8,18 @@ from pathlib import Path
 
 import pytest
 
-SUITES = ("cluster", "crawl", "dfs", "graph", "mapreduce", "monitor", "ranking", "scale", "search")
+SUITES = (
+    "cluster",
+    "crawl",
+    "dfs",
+    "graph",
+    "mapreduce",
+    "monitor",
+    "ranking",
+    "scale",
+    "search",
+    "spark",
+)
 
 
 def main(wanted):

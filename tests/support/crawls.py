@@ -5,8 +5,8 @@ import networkx
 from tests.support.commands import run
 
 
-def exported(name, what="pages"):
-    lines = run("minisearch", "export", name, what).stdout.split("\n")
+def exported(name, what="pages", *options):
+    lines = run("minisearch", "export", name, what, *options).stdout.split("\n")
     return [json.loads(line) for line in lines if line]
 
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
+from minihadoop.mapreduce.protocol import task_of
 from minihadoop.pages import Html, tag
 from minihadoop.pages.site import Json
 from minihadoop.web.console.wording import span, tone
@@ -49,8 +50,8 @@ def _in_lanes(attempts: Iterator[Json], end: float) -> Iterator[tuple[int, Json]
 
 
 def _bar(job: Json, attempt: Json, left: float, top: int, width: float) -> Html:
-    *_, phase, task, number = attempt["id"].split("_")
-    label = f"{phase}{int(task)}" + f".{number}" * (number != "0")
+    phase, task, number = task_of(attempt["id"])
+    label = f"{phase[0]}{task}" + f".{number}" * (number > 0)
     about = f"{attempt['state'].lower()}, {span(attempt['started'], attempt['finished'])}"
     style = tone(attempt["state"]) + " outlined" * attempt["speculative"]
     box = {"x": f"{left:.1f}", "y": top, "width": f"{width:.1f}", "height": _LANE - 3}
