@@ -53,7 +53,14 @@ def draw_overview(data: Json) -> Iterator[object]:
         table("Largest hosts", ("Host", "Pages", "Agent", "Delay s", "A page, s"), hosts),
         class_="panels",
     )
-    box = tag("input", type="search", name="q", value=data["q"], aria_label="Code or URL")
+    box = tag(
+        "input",
+        type="search",
+        name="q",
+        value=data["q"],
+        aria_label=(hint := "Code or URL"),
+        placeholder=hint,
+    )
     yield tag("form", box, tag("button", "Filter"), action="/monitor", role="search")
     yield table(
         "Pages", ("Code", "URL", "Events", "Last visit", "Outcome"), map(_row, data["pages"])
