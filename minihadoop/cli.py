@@ -9,6 +9,7 @@ from minihadoop.common.errors import UsageError
 
 COMMANDS = {
     "cluster": ("cluster.commands:main", "start, stop or inspect the cluster"),
+    "chaos": ("cluster.chaos:main", "kill, pause, slow or corrupt parts of your own cluster"),
     "doctor": ("cluster.doctor:main", "check hosts for what would keep a cluster from working"),
     "fs": ("fs.shell.main:main", "work with files, like `hadoop fs`"),
     "fsck": ("hdfs.fsck:main", "check the health of files and their blocks"),

@@ -1,7 +1,6 @@
 """Workers inside Spark's executors, as one barrier stage: all start together, or none does."""
 
 import functools
-import os
 import socket
 import time
 from collections.abc import Iterable
@@ -9,17 +8,18 @@ from collections.abc import Iterable
 from minigraph.launchers.base import Briefing, Launcher
 from minigraph.launchers.worker_host import look_after
 from minihadoop import Config, MinihadoopError
-from minihadoop.common import schema
+from minihadoop.common import keys, schema
 from minihadoop.common.rpc.auth import ClusterKey
 from minihadoop.common.rpc.mailbox import Mailbox
-from minihadoop.spark.session import Action, Session, cause, environment_for
+from minihadoop.spark.executor import settle_in
+from minihadoop.spark.session import Action, Session, environment_for
 
 _FAREWELL = 2  # seconds for the tasks to notice that the master has finished
 _LATE_EXECUTORS = 5  # seconds
 
 
 def _task(briefing: bytes, environment: dict[str, str], index: int, _: Iterable[int]) -> list[int]:
-    os.environ.update(environment)
+    settle_in(environment)
     look_after(schema.unpack(Briefing, briefing)._replace(me=index), {}, lambda: None)
     return []
 
@@ -28,6 +28,7 @@ class SparkLauncher(Launcher):
     together = True
 
     def __init__(self, conf: Config, uris: list[str]) -> None:
+        self._patience = conf[keys.SPARK_PATIENCE]
         self._environment = environment_for(uris, conf)
         self._session: Session | None = (session := Session.open(conf))
         self._context, self._slots = session.context, session.slots
@@ -38,16 +39,18 @@ class SparkLauncher(Launcher):
         self.address = socket.gethostbyname(self._context.getConf().get("spark.driver.host"))
 
     def start(self, briefings: list[Briefing], mailbox: Mailbox) -> None:
-        workers, deadline = briefings[-1].spec.workers, time.monotonic() + _LATE_EXECUTORS
-        while self._wanted is None and (slots := self._slots()) < workers:
-            if time.monotonic() > deadline or self._context.master.startswith("local"):
+        is_local, is_first = self._context.master.startswith("local"), self._wanted is None
+        patience = 0 if is_local else _LATE_EXECUTORS if is_first else self._patience
+        workers, deadline = briefings[-1].spec.workers, time.monotonic() + patience
+        if self._stage:
+            self._stage.cancel()
+        while (slots := self._slots()) < workers:
+            if time.monotonic() > deadline:
                 raise MinihadoopError(
                     f"{workers} workers must run at once, but Spark has only {slots} slots; use "
                     "fewer --workers, or more cores (spark.cores.max, spark.executor.instances)"
                 )
             time.sleep(0.1)
-        if self._stage:
-            self._stage.cancel()
         self._stage, self._wanted = None, briefings[-1]
         self.losses()
 
@@ -55,7 +58,7 @@ class SparkLauncher(Launcher):
         """Spark would run a failed stage again as it was, but we go on from a checkpoint."""
         stage, wanted = self._stage, self._wanted
         if stage and (not stage.is_alive() or stage.has_failed_tasks()):
-            return {0: f"or another was lost ({cause(stage.error) or 'its Spark task ended'})"}
+            return {0: "or another was lost with its Spark task"}
         if not stage and wanted and self._slots() >= (workers := wanted.spec.workers):
             task = functools.partial(_task, schema.pack(wanted), self._environment)
             rdd = self._context.parallelize([], workers).barrier().mapPartitionsWithIndex(task)

@@ -92,6 +92,11 @@ class Agent:
     def logs(self, names: list[str], lines: int) -> dict[str, list[str]]:
         return self._daemons.logs(names, lines)
 
+    def harm(self, method: str, *arguments: object) -> Any:
+        from minihadoop.cluster.faults import Faults
+
+        return Faults(self._home).call(method, *arguments)
+
     def wipe(self) -> None:
         self._daemons.wipe()
         forget_cluster(self._home)

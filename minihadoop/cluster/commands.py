@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from minihadoop.cluster import joined
+from minihadoop.cluster import history, joined
 from minihadoop.cluster.control import Cluster, site_of, site_to_start, web_of
 from minihadoop.cluster.daemons import DaemonStatus
 from minihadoop.cluster.one_machine import DEFAULT_NODES, OneMachine
@@ -47,6 +47,7 @@ def _parser() -> CommandParser:
         parsers[name].add_argument("file", metavar="FILE")
     parsers["logs"].add_argument("names", metavar="NAME", nargs="*", help="a host, role or daemon")
     parsers["logs"].add_argument("-n", "--lines", type=parser.at_least(1), default=20)
+    parsers["events"].add_argument("-n", "--lines", type=parser.at_least(1), default=40)
     parsers["token"].add_argument(
         "--hadoop", metavar="FILE", help="write Hadoop credentials instead"
     )
@@ -54,7 +55,8 @@ def _parser() -> CommandParser:
         ("start restart add", "--deploy", "install this build where it is missing"),
         ("start restart add", "--new-ports", "move daemons whose ports are taken"),
         ("remove", "--force", "do not wait for its blocks to move"),
-        ("status", "--json", "list them as JSON"),
+        ("status events", "--json", "list them as JSON"),
+        ("events", "--follow", "go on as they happen, until Ctrl-C"),
         ("reset", "--yes", "do not ask"),
         ("reset", "--force", "go on without the hosts that cannot be reached"),
     ):
@@ -233,6 +235,7 @@ _COMMANDS: dict[str, tuple[Callable[[Site, Namespace], int | None], str]] = {
     "stop": (_stop, "stop every daemon; the data stays"),
     "status": (_status, "list the daemons; exit 1 unless all are running"),
     "logs": (_logs, "print the end of each daemon's log"),
+    "events": (history.show, "tell what the cluster has noticed, and done about it"),
     "restart": (_restart, "stop one node and start it again"),
     "add": (_change, "start one more worker, and list it in conf/workers"),
     "remove": (_change, "move a worker's blocks away, stop it, and strike it from conf/workers"),

@@ -80,6 +80,9 @@ class Joined(Site):
     def logs(self, lines: int) -> Logs:
         self._refuse()
 
+    def faults(self, host: str) -> NoReturn:
+        self._refuse()
+
     def _refuse(self) -> NoReturn:
         raise MinihadoopError(
             f"{self.home.path} is only a client of the cluster at {self.conf[keys.NAMENODE]}; run "

@@ -4,6 +4,7 @@ Nothing is assumed about disks. Each host is sent the key and the configuration,
 state under its own name, so it makes no difference whether homes are shared.
 """
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -92,6 +93,11 @@ class Lab(Site):
         )
         texts = {(host, name): text for host in found for name, text in found[host].items()}
         return Logs(texts, problems)
+
+    @contextmanager
+    def faults(self, host: str) -> Iterator[Callable[..., Any]]:
+        with self.open(self.roster.find(host)) as session:
+            yield functools.partial(session.call, "harm")
 
     def reset(self, *, force: bool) -> None:
         """All or nothing, unless forced. A host that is missed is wiped when it is next met."""

@@ -25,6 +25,7 @@ from minihadoop.common import keys, network
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.errors import MinihadoopError, describe
+from minihadoop.common.events import EVENT, LOG_FORMAT
 from minihadoop.common.home import Home
 from minihadoop.common.rpc.client import cluster_key
 from minihadoop.common.titles import set_title
@@ -67,7 +68,7 @@ class _Launch:
             os.dup2(log_file.fileno(), 1)
             os.dup2(log_file.fileno(), 2)
         set_title(self.slot.name, self.home.path)
-        log.info("%s starting as process %d", self.slot.name, os.getpid())
+        log.log(EVENT, "starting as process %d", os.getpid())
         try:
             uvloop.new_event_loop().run_until_complete(self._serve(role))
         except Exception as error:
@@ -75,7 +76,7 @@ class _Launch:
             log.error("%s", describe(error), exc_info=not expected)
             self.tell_starter(describe(error))
             return 1
-        log.info("%s stopped", self.slot.name)
+        log.log(EVENT, "stopped")
         return 0
 
     async def _serve(self, role: ModuleType) -> None:
@@ -99,7 +100,7 @@ def main(home: Home, arguments: list[str]) -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
     gc.set_threshold(GC_THRESHOLD)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.basicConfig(level=logging.INFO, format=LOG_FORMAT)
     waiting = [_Launch(home, argument) for argument in arguments]
     while waiting:
         launch = waiting.pop(0)

@@ -1,7 +1,9 @@
 """A whole cluster on this machine, on loopback."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from minihadoop.cluster.daemons import (
     MASTERS,
@@ -78,6 +80,12 @@ class OneMachine(Site):
     def logs(self, lines: int) -> Logs:
         found = self._daemons.logs(_names(self._nodes()), lines)
         return Logs({(self.home.host, name): text for name, text in found.items()})
+
+    @contextmanager
+    def faults(self, host: str) -> Iterator[Callable[..., Any]]:
+        from minihadoop.cluster.faults import Faults
+
+        yield Faults(self.home).call
 
     def reset(self, *, force: bool) -> None:
         self._daemons.wipe()

@@ -3,8 +3,8 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from typing import NamedTuple
+from contextlib import AbstractContextManager, suppress
+from typing import Any, NamedTuple
 
 from minihadoop.cluster.daemons import DaemonStatus
 from minihadoop.common import keys
@@ -73,6 +73,10 @@ class Site(ABC):
 
     @abstractmethod
     def reset(self, *, force: bool) -> None: ...
+
+    @abstractmethod
+    def faults(self, host: str) -> AbstractContextManager[Callable[..., Any]]:
+        """`Faults.call`, on that host."""
 
     def remembered(self, settings: Settings) -> dict[str, str]:
         """What was recorded, with `settings` on top. An empty value forgets one."""

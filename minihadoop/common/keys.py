@@ -213,7 +213,7 @@ CLIENT_TIMEOUT = Key("mapreduce.job.client.timeout", duration(), "0",
 TRACKER_FAILURES = Key("mapreduce.job.maxtaskfailures.per.tracker", count(1), "3",
     "Failures on one node after which a job avoids it.")
 SPARK_PATIENCE = Key("minihadoop.spark.executor.timeout", duration(), "120s",
-    "How long to wait for Spark to run a first task.")
+    "How long to wait for Spark to run a first task, or to replace a lost executor.")
 
 # MapReduce: streaming
 MAP_SEPARATOR = Key("stream.map.output.field.separator", str, "\t",

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 import sys
 import threading
 import time
@@ -30,7 +31,8 @@ from minihadoop.mapreduce.protocol import (
 )
 from minihadoop.spark import executor
 from minihadoop.spark.board import Board
-from minihadoop.spark.session import Action, Session, cause, check_installed, environment_for
+from minihadoop.spark.session import Action, Session, environment_for
+from minihadoop.spark.starting import cause, check_installed
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -180,14 +182,11 @@ class _SparkJob:
                 f"Spark's executors cannot see its files: {unseen[2]}; use a folder that every "
                 "worker has mounted at that path and may write to, or a webhdfs:// that they reach"
             )
-        reports = (notice.report for notice in self._board.notices.values() if notice)
-        failed = [each for each in reports if each.state is AttemptState.FAILED]
-        if not failed or MinihadoopError.__name__ not in reason:
+        culprit = re.search(r"attempt_\w+(?= failed)", reason)
+        if not (culprit and (notice := self._board.notices.get(culprit[0]))):
             return f"Spark gave up: {reason}"
-        phase, task, _ = task_of(
-            (last := max(failed, key=lambda each: task_of(each.attempt)[2])).attempt
-        )
-        return f"{phase} task {task} failed\n{last.message}"
+        phase, task, _ = task_of(culprit[0])
+        return f"{phase} task {task} failed\n{notice.report.message}"
 
     def _settle(self, state: JobState, error: str) -> None:
         self._status = self._status._replace(state=state, error=error, finished=time.time())

@@ -94,12 +94,16 @@ def reduce_task(broadcast: Any, index: int, arrivals: Iterable[tuple[int, Any]])
         yield index, _run(mission, task, folder)
 
 
+def settle_in(environment: dict[str, str]) -> None:
+    """Temporary files go to Spark's own disk, which it clears even after an executor is killed."""
+    os.environ.update(environment)
+    tempfile.tempdir = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0] or None
+
+
 @contextmanager
 def _job_folder(mission: Mission) -> Iterator[JobFolder]:
-    """On Spark's own scratch disk, which it clears even after an executor is killed."""
-    os.environ.update(mission.environment)
-    scratch = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0] or None
-    with tempfile.TemporaryDirectory(None, "minihadoop-", scratch, True) as path:
+    settle_in(mission.environment)
+    with tempfile.TemporaryDirectory(prefix="minihadoop-", ignore_cleanup_errors=True) as path:
         yield JobFolder(path)
 
 
@@ -132,9 +136,10 @@ def _claim(board: Board, task: Assignment, conf: Config) -> Assignment:
     most = conf[keys.MAP_ATTEMPTS if task.split else keys.REDUCE_ATTEMPTS]
     claimed = board.claim(task)
     earlier = (board.read(task._replace(number=each).attempt) for each in range(claimed.number))
-    if sum(each.report.state is AttemptState.FAILED for each in earlier if each) >= most:
+    failed = [each.report for each in earlier if each and each.report.state is AttemptState.FAILED]
+    if len(failed) >= most:
         (board.folder / claimed.attempt).delete()
-        raise MinihadoopError(f"{task.phase} task {task.task} has failed {most} times")
+        raise MinihadoopError(f"{failed[-1].attempt} failed")
     return claimed
 
 

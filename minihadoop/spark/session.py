@@ -1,50 +1,33 @@
-"""This process's one SparkContext, and its failures in plain words."""
+"""This process's one SparkContext, and the Spark jobs that run on it."""
 
-import importlib.util
 import os
-import re
-import shutil
-import signal
-import socket
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from typing import Any, ClassVar
 
-from minihadoop.common import keys, network
+from minihadoop.common import keys
 from minihadoop.common.build import this_build
 from minihadoop.common.config import Config
-from minihadoop.common.errors import MinihadoopError, UsageError, describe
+from minihadoop.common.errors import MinihadoopError
 from minihadoop.fs import locate
 from minihadoop.fs.local import user_name
+from minihadoop.spark.starting import cause, check_installed, start
 
 _SETTLED = 1  # seconds without a new executor, after which all are taken to have come
 
 
-def check_installed() -> None:
-    if importlib.util.find_spec("pyspark") is None:
-        raise MinihadoopError("Spark needs pyspark; run `pip install 'minihadoop[spark]'`")
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
-        where = "under $JAVA_HOME" if home else "on the PATH"
-        raise MinihadoopError(
-            f"Spark needs Java 17 or newer, and there is none {where}; install one, such as "
-            "Debian's default-jre-headless, or set $JAVA_HOME"
-        )
-
-
 def environment_for(uris: Iterable[str], conf: Config) -> dict[str, str]:
     """What a process in an executor needs in order to open these as we do."""
-    from minihadoop.webhdfs.calls import TOKEN_VARIABLE
+    from minihadoop.webhdfs.calls import OWN_TOKEN_VARIABLE, TOKEN_VARIABLE
     from minihadoop.webhdfs.client import WebHdfsFileSystem
 
     systems = (locate(uri, conf).fs for uri in uris if "webhdfs://" in uri[:11])
-    tokens = (each.server.token for each in systems if isinstance(each, WebHdfsFileSystem))
-    token = next(filter(None, tokens), os.environ.get(TOKEN_VARIABLE, ""))
-    return {"HADOOP_USER_NAME": user_name(), TOKEN_VARIABLE: token}
+    servers = (each.server for each in systems if isinstance(each, WebHdfsFileSystem))
+    own = next((f"{each.origin} {each.own_token}" for each in servers if each.own_token), "")
+    given = os.environ.get(TOKEN_VARIABLE, "")
+    return {"HADOOP_USER_NAME": user_name(), TOKEN_VARIABLE: given, OWN_TOKEN_VARIABLE: own}
 
 
 class Action(threading.Thread):
@@ -95,7 +78,7 @@ class Session:
         self._users = self._known_executors = 0
         self._patience = conf[keys.SPARK_PATIENCE]
         with ExitStack() as cleanup:
-            self.context: Any = SparkContext._active_spark_context or _start(conf, cleanup)
+            self.context: Any = SparkContext._active_spark_context or start(conf, cleanup)
             self._check_executors()
             self._cleanup = cleanup.pop_all()
 
@@ -145,68 +128,3 @@ class Session:
                 f"the executors' Python, {self.context.pythonExec}, {found}; install minihadoop "
                 f"{this_build()} on every worker, and name that Python in $PYSPARK_PYTHON"
             )
-
-
-def cause(error: str) -> str:
-    """The line that matters, out of a page of Java."""
-    lines = [each for each in error.splitlines() if not re.match(r"\s|$|An error occurred", each)]
-    python = [each for each in lines if re.match(r"[\w.]*\w(Error|Unseen): ", each)]
-    found = (python or lines or [error])[0].rpartition("most recent failure: ")[2]
-    return re.sub(r"^: |(?:[a-z]\w*\.)+\w+Exception: ", "", found)[:400]
-
-
-def _start(conf: Config, cleanup: ExitStack) -> Any:
-    from pyspark import SparkConf, SparkContext
-    from pyspark.java_gateway import launch_gateway
-
-    given = {name: text for name, text in conf.settings().items() if name.startswith("spark.")}
-    _check_master(given.get("spark.master", ""))
-    os.environ.setdefault("PYSPARK_PYTHON", given.get("spark.pyspark.python", sys.executable))
-    log = tempfile.NamedTemporaryFile(prefix="minihadoop-spark-", suffix=".log")  # noqa: SIM115
-    cleanup.enter_context(log)
-    interrupt = signal.getsignal(signal.SIGINT)
-    try:
-        early = SparkConf(loadDefaults=False).setAll(list(given.items()))
-        gateway = SparkContext._gateway or launch_gateway(early, {"stdout": log, "stderr": log})
-        SparkContext._ensure_initialized(gateway=gateway)
-        settings = SparkConf().setAll(list(given.items()))
-        for name, value in _defaults(settings.get("spark.master", "local[*]") or "", conf).items():
-            settings.setIfMissing(name, value)
-        if settings.get("spark.master") == "local[*]":  # which would never try a task again
-            settings.setMaster(f"local[*,{settings.get('spark.task.maxFailures')}]")
-        context = cleanup.enter_context(SparkContext(conf=settings))
-    except Exception as error:
-        log.seek(0)
-        said = re.findall(
-            r"(?m)^(?:Exception|Error|\S*java: ).*", log.read().decode(errors="replace")
-        )
-        reason = cause(said[0] if said and "JAVA_GATEWAY" in str(error) else str(error))
-        hint = "; it needs Java 17 or newer" * ("JAVA_GATEWAY" in str(error))
-        raise MinihadoopError(f"Spark did not start: {reason}{hint}") from None
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, interrupt)  # we end our jobs ourselves
-    return context
-
-
-def _defaults(master: str, conf: Config) -> dict[str, str]:
-    attempts = max(conf[keys.MAP_ATTEMPTS], conf[keys.REDUCE_ATTEMPTS])
-    settings = {"spark.task.maxFailures": str(attempts), "spark.speculation": "false"}
-    settings |= {"spark.ui.showConsoleProgress": "false", "spark.log.level": "FATAL"}
-    if master.startswith("local") or network.is_loopback(master.removeprefix("spark://")):
-        settings |= {"spark.driver.host": network.LOOPBACK, "spark.ui.enabled": "false"}
-    return settings | {"spark.app.name": "minihadoop"}
-
-
-def _check_master(master: str) -> None:
-    """Spark itself would take a minute to give up."""
-    if master and not re.fullmatch(r"local([-[].*)?|yarn|k8s://.+|spark://.+:\d+", master):
-        raise UsageError(
-            f"{master!r:.80} is no Spark master; try spark://HOST:7077, yarn or 'local[*]'"
-        )
-    if master.startswith("spark://") and "," not in master:
-        try:
-            socket.create_connection(keys.host_and_port(master[8:]), 10).close()
-        except (OSError, ValueError) as error:
-            raise MinihadoopError(
-                f"no Spark master answers at {master} ({describe(error)}); see its page for the URL"
-            ) from None

@@ -20,6 +20,8 @@ from minihadoop.common.errors import (
 from minihadoop.fs.local import user_name
 
 TOKEN_VARIABLE = "WEBHDFS_TOKEN"
+OWN_TOKEN_VARIABLE = "MINIHADOOP_GATEWAY"  # ORIGIN TOKEN, for executors, which have no home
+_TRIES = 3
 _TIMEOUT = 120
 _ERRNOS = {
     "FileNotFoundException": errno.ENOENT,
@@ -39,7 +41,13 @@ class Server:
 
     @property
     def token(self) -> str:
-        return os.environ.get(TOKEN_VARIABLE, "").strip() or _own_token(self.origin, self._home)
+        return self.own_token or os.environ.get(TOKEN_VARIABLE, "").strip()
+
+    @property
+    def own_token(self) -> str:
+        """If this is the gateway of the user's own cluster. No other server ever gets it."""
+        origin, _, token = os.environ.get(OWN_TOKEN_VARIABLE, "").partition(" ")
+        return token if origin == self.origin else _own_token(self.origin, self._home)
 
     def json(self, method: str, op: str, path: str, **parameters: Any) -> Any:
         reply = self.call(method, op, path, **parameters)
@@ -55,12 +63,21 @@ class Server:
         query = {"op": op} | {name: value for name, value in given.items() if value is not None}
         query |= {"delegation": token} if (token := self.token) else {"user.name": user_name()}
         encoded = quote(path, errors="surrogateescape"), urlencode(query, quote_via=quote)
-        url = "{}/webhdfs/v1{}?{}".format(self.origin, *encoded)
-        status, location, reply = _request(method, url)
-        if status == 307:
-            status, _, reply = _request(method, location, body)
-        elif body and status < 300:
-            raise MinihadoopError(f"{self.origin} does not speak WebHDFS: it asked for no data")
+        url, dead = "{}/webhdfs/v1{}?{}".format(self.origin, *encoded), list[str]()
+        while True:
+            avoiding = f"&excludedatanodes={','.join(dead)}" * bool(dead)
+            status, location, reply = _request(method, url + avoiding)
+            if status != 307:
+                if body and status < 300:
+                    raise MinihadoopError(f"{self.origin} took no data; is it WebHDFS?")
+                break
+            try:
+                status, _, reply = _request(method, location, body)
+                break
+            except Unreachable:  # a DataNode that the NameNode still believes in
+                dead.append(urlsplit(location).hostname or "")
+                if op == "APPEND" or len(dead) == _TRIES:
+                    raise
         if status >= 300:
             raise self._error(status, reply, path)
         return reply
@@ -91,7 +108,7 @@ def _request(method: str, url: str, body: IO[bytes] | None = None) -> tuple[int,
     headers["Content-Length"] = str(body.seek(0, os.SEEK_END) if body else 0)
     key = os.getpid(), parts.scheme, parts.netloc
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-    connection = None if body else vars(_kept).pop(str(key), None)  # data must not go twice
+    connection = vars(_kept).pop(str(key), None) if method == "GET" else None  # safe to repeat
     while True:
         is_new = connection is None
         try:
@@ -116,7 +133,6 @@ def _request(method: str, url: str, body: IO[bytes] | None = None) -> tuple[int,
 
 @functools.cache
 def _own_token(origin: str, home: str) -> str:
-    """If that is the gateway of the user's own cluster, they need not tell us its token."""
     if not network.is_this_host(urlsplit(origin).hostname or ""):
         return ""
     from minihadoop.cluster import Cluster

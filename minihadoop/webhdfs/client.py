@@ -77,7 +77,8 @@ class WebHdfsFileSystem(FileSystem):
             if self._is_folder(path):
                 raise os_error(errno.EEXIST, path)
         try:
-            self.server.json("PUT", "MKDIRS", path)
+            if not self.server.json("PUT", "MKDIRS", path)["boolean"]:
+                raise os_error(errno.EACCES, path)
         except FileExistsError:
             raise os_error(errno.ENOTDIR if parents else errno.EEXIST, path) from None
 
@@ -109,7 +110,8 @@ class WebHdfsFileSystem(FileSystem):
         return Capacity(self.prefix, found["capacity"], found["used"], found["remaining"])
 
     def set_replication(self, path: str, replication: int) -> None:
-        self.server.json("PUT", "SETREPLICATION", path, replication=replication)
+        if not self.server.json("PUT", "SETREPLICATION", path, replication=replication)["boolean"]:
+            raise os_error(errno.EISDIR if self._is_folder(path) else errno.ENOENT, path)
 
     def checksum(self, path: str) -> tuple[str, bytes]:
         found = self.server.json("GET", "GETFILECHECKSUM", path)["FileChecksum"]

@@ -197,6 +197,9 @@ def test_what_is_missing_is_named_at_once(spark, cluster, dfs, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['pyspark'] = None")
     assert "minihadoop[spark]" in said(PYTHONPATH=str(tmp_path))
     assert "no Spark master answers" in said("--master", "spark://127.0.0.1:1")
+    with serving({}) as site:
+        assert "serves web pages" in said("--master", site.url.replace("http", "spark"))
+    assert "lots" in said("-D", "spark.driver.memory=lots")
     assert "is no Spark master" in said("--master", "localhost", status=2)
     assert "webhdfs://HOST:PORT" in said(output=dfs / "out", status=2)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)

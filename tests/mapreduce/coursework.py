@@ -128,3 +128,12 @@ class Containers(Job):
 
         yield "array", numpy.arange(2000)
         yield "set", set(line.split())
+
+
+class RecoversAndThenFails(Job):
+    def map(self, offset, line):
+        assert self.task.attempt == 2
+        yield line, 1
+
+    def reduce(self, key, values):
+        raise KeyError("the real cause")

@@ -158,6 +158,14 @@ def test_failed_attempts_leave_no_trace_in_output_or_counters(runner, root):
     assert status.counters["Job Counters"]["Failed map tasks"] == 3
 
 
+@pytest.mark.parametrize("runner", ["cluster", "local", "spark"], indirect=True)
+def test_the_failure_that_is_shown_is_the_one_that_ended_the_job(runner, root):
+    (root / "in").write_bytes(b"only\n")
+    settings = {"mapreduce.reduce.maxattempts": 1}
+    with pytest.raises(JobFailed, match="the real cause"):
+        runner.run(coursework.RecoversAndThenFails, root / "in", root / "out", settings=settings)
+
+
 def test_maps_run_beside_their_blocks_and_reducers_where_they_are_asked_to(cluster, dfs):
     with dfs.fs.create((dfs / "in").path, block_size=1000) as file:
         file.write(b"some words\n" * 270)

@@ -61,6 +61,10 @@ class Replica:
             raise BadReplica(f"blk_{self.durable.id} is corrupt near byte {offset}")
         return data
 
+    def verify(self) -> None:
+        for offset in range(0, self.length, 16 * CHUNK):
+            self.read_verified(offset, 16 * CHUNK)
+
     def checksums(self, length: int) -> bytes:
         """Those of the first `length` bytes, which may be fewer than the replica has."""
         whole, partial = divmod(length, CHUNK)

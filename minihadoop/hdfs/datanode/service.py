@@ -29,7 +29,7 @@ from minihadoop.hdfs.protocol import (
     PipelineFault,
     pipeline_timeout,
 )
-from minihadoop.hdfs.transfer import PACKET, WINDOW, DataNodes
+from minihadoop.hdfs.transfer import WINDOW, DataNodes
 
 _IDLE_WRITER = 10  # seconds after which a replica's files are synced and closed
 _PARALLEL_COPIES = 2
@@ -95,7 +95,7 @@ class DataService:
             if replica is None or replica.corrupt or not replica.length:
                 return
             try:
-                await asyncio.to_thread(_read_through, replica)
+                await asyncio.to_thread(replica.verify)
                 return
             except FileNotFoundError:
                 log.warning("blk_%d has vanished from the disk", block_id)
@@ -204,8 +204,3 @@ class DataService:
             timeout = pipeline_timeout(self._conf[keys.DEAD_AFTER], downstream)
             self._links[node.address, downstream] = AsyncClient(peer, timeout)
         return self._links[node.address, downstream]
-
-
-def _read_through(replica: Replica) -> None:
-    for offset in range(0, replica.length, PACKET):
-        replica.read_verified(offset, PACKET)

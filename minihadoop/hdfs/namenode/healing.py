@@ -8,6 +8,7 @@ import itertools
 import logging
 import random
 
+from minihadoop.common.events import EVENT
 from minihadoop.hdfs.namenode import block_placement
 from minihadoop.hdfs.namenode.inodes import Block
 from minihadoop.hdfs.namenode.namespace import Namespace
@@ -31,6 +32,8 @@ class Healer:
         self._queues: dict[int, dict[int, None]] = {}  # those that a copy could help, by rarity
         self._targets: dict[int, list[DataNode]] = {}  # where copies are under way
         self._moves: dict[int, DataNode] = {}  # the replica to give up once its copy has arrived
+        self._has_ordered = False
+        self._lost: set[int] = set()  # those of which the log has told
 
     def review(self, most: int | None = _REVIEWS_PER_STEP, *, delete: bool = True) -> None:
         """Look at the blocks whose replicas have changed."""
@@ -48,6 +51,10 @@ class Healer:
                 del changed[block_id]
         if not changed:
             changed.clear()  # a dict gives back the room of deleted keys only now
+            if self._has_ordered and not self.wanting:
+                self._has_ordered = False
+                self._lost.clear()
+                log.log(EVENT, "every block has all its replicas again")
 
     def reconsider(self) -> None:
         """The cluster has changed, so blocks that had nowhere to go may have now."""
@@ -79,6 +86,7 @@ class Healer:
                 surplus = source if source in holders else block_placement.choose_surplus(holders)
                 assert surplus
                 holders.remove(surplus)
+                log.log(EVENT, "asking %s to delete a surplus blk_%d", surplus.info.name, block.id)
                 self._replicas.order_deletion(surplus, block.id)
             for node in list(self._replicas.bad.get(block.id, ())):
                 self._replicas.order_deletion(node, block.id)
@@ -107,8 +115,15 @@ class Healer:
                 return False
             else:
                 break
+        if not readable and block.length and not block.being_written:
+            self._mourn(block)
         del self._queues[self.wanting[block_id]][block_id]  # until something about it changes
         return True
+
+    def _mourn(self, block: Block) -> None:
+        if block.id not in self._lost:
+            self._lost.add(block.id)
+            log.warning("blk_%d has no good replica left to copy from", block.id)
 
     def _order_copy(self, block: Block, target: DataNode, now: float) -> None:
         sources = self._rng.sample(block.holders, len(block.holders))
@@ -116,7 +131,9 @@ class Healer:
         target.receiving[block.id] = now + COPY_TIMEOUT
         target.copy_orders.append(Copy(block.state, [node.info for node in sources]))
         self._targets.setdefault(block.id, []).append(target)
-        log.info("asking %s to copy blk_%d", target.info.name, block.id)
+        self._has_ordered = True
+        told = "asking %s to copy blk_%d, which has %d of %d replicas"
+        log.log(EVENT, told, target.info.name, block.id, len(block.holders), block.file.replication)
 
     def _copies_under_way(self, block: Block) -> list[DataNode]:
         targets = self._targets.pop(block.id, ())

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from minihadoop.common import keys
 from minihadoop.common.config import Config
 from minihadoop.common.errors import ProtocolError
+from minihadoop.common.events import EVENT
 from minihadoop.common.rpc.wire import Bulk
 from minihadoop.hdfs.namenode import block_placement
 from minihadoop.hdfs.namenode.balancing import plan_moves
@@ -77,7 +78,7 @@ class Membership:
         joined = self.replicas.register(node, usage, _entries(replicas.data), self._clock())
         self._place(joined)
         self.healer.reconsider()
-        log.info("%s registered with %d good replicas", node.name, len(joined.good))
+        log.log(EVENT, "%s registered with %d good replicas", node.name, len(joined.good))
 
     def heartbeat(self, name: str, usage: Usage, changes: bytes) -> Orders | None:
         node = self.replicas.nodes.get(name)
@@ -101,7 +102,8 @@ class Membership:
             if was_paused:
                 node.last_heard = now
             elif now - node.last_heard > self._dead_after:
-                log.warning("%s is dead; it held %d replicas", node.info.name, len(node.good))
+                told = "%s is dead, after %.0f s of silence; it held %d replicas"
+                log.warning(told, node.info.name, now - node.last_heard, len(node.good))
                 self.replicas.remove(node)
             for block_id in [each for each, limit in node.receiving.items() if limit < now]:
                 del node.receiving[block_id]

@@ -12,6 +12,7 @@ import logging
 from collections import OrderedDict
 from collections.abc import Callable
 
+from minihadoop.common.events import EVENT
 from minihadoop.mapreduce import counters
 from minihadoop.mapreduce.jobtracker import placement
 from minihadoop.mapreduce.jobtracker.actions import Action, Finish, Kill, Launch
@@ -157,7 +158,7 @@ class Scheduler:
             if job.lost_outputs:
                 self._remake_lost_outputs(job)
             elif tracker := placement.backup_for(attempt, self._free, self.trackers):
-                log.info("%s is straggling; starting a twin on %s", attempt.id, tracker.name)
+                log.log(EVENT, "%s is straggling; starting a twin on %s", attempt.id, tracker.name)
                 self._launch(attempt.task, tracker)
 
     def _launch(self, task: Task, tracker: Tracker) -> None:
@@ -205,7 +206,14 @@ class Scheduler:
         self._update_free(attempt.tracker)
         if report.state is AttemptState.SUCCEEDED:
             return self._succeed(attempt, report.counters)
-        log.info("%s %s: %s", attempt.id, report.state.lower(), report.message)
+        log.log(
+            EVENT,
+            "%s on %s %s: %s",
+            attempt.id,
+            attempt.tracker.name,
+            report.state.lower(),
+            report.message,
+        )
         failed = report.state is AttemptState.FAILED
         job.count((counters.FAILED if failed else counters.KILLED).format(task.phase))
         if job.is_gang and task.phase is Phase.REDUCE and job.id in self.jobs:
@@ -298,4 +306,4 @@ class Scheduler:
         status = job.status(state, error, job.wall_time(self._clock()))
         records = [attempt.record() for attempt in job.attempts.values()]
         self.actions.append(Finish(status, winners, records))
-        log.info("%s %s", job.id, state.lower())
+        log.log(EVENT, "%s %s", job.id, state.lower())

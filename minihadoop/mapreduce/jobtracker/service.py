@@ -15,6 +15,7 @@ from minihadoop.common.background import Background, wait_for_event
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.errors import MinihadoopError, ProtocolError, TryAgain, Unreachable, describe
+from minihadoop.common.events import EVENT
 from minihadoop.common.rpc.async_client import AsyncClient, Link
 from minihadoop.common.rpc.server import Server
 from minihadoop.common.rpc.sockets import Peer
@@ -89,7 +90,7 @@ class JobTracker:
             await asyncio.to_thread(self._store.save_job, job, accepted)
             self._track(admitted)
             self._scheduler.submit(admitted)
-        log.info("accepted %s (%s)", job, submission.spec.name)
+        log.log(EVENT, "accepted %s (%s)", job, submission.spec.name)
         self._act()
 
     async def wait(self, job: str, seconds: float) -> JobStatus:
@@ -117,7 +118,7 @@ class JobTracker:
     # For TaskTrackers
 
     def register(self, tracker: TrackerInfo, logs: list[str]) -> list[str]:
-        log.info("%s registered with %d slots", tracker.name, tracker.slots)
+        log.log(EVENT, "%s registered with %d slots", tracker.name, tracker.slots)
         self._scheduler.register(tracker)
         self._act()
         return [job for job in logs if job not in self._history and job not in self._unsettled]
@@ -204,7 +205,7 @@ class JobTracker:
             if self._history.pop(job, None):
                 self._scheduler.actions.append(self._store.outcome(job))
             else:
-                log.info("running %s again", job)
+                log.log(EVENT, "running %s again", job)
                 self._store.save_job(job, accepted)
                 self._scheduler.submit(recovered)
 

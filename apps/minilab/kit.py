@@ -1,0 +1,71 @@
+"""What a lab's `lab.py` is made of: cases, seeded data, and ways to run a student's class."""
+
+import os
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from minihadoop import ProgramError
+
+Pairs = Iterable[tuple[str, Any]]
+
+_WORDS = "the of node block map key data task disk log rack sort peer vote edge rank"
+_MOST_SUPERSTEPS = 500
+
+
+class Case(NamedTuple):
+    name: str
+    expected: dict[str, Any]  # from the oracle; floats need only agree to six digits
+    files: dict[str, str] = {}  # put in the working folder
+    params: dict[str, Any] = {}  # for `run`, as JSON
+
+
+def random_text(rng: random.Random, lines: int) -> str:
+    """A few words are common, and most are rare."""
+    words = [*_WORDS.split(), *(f"w{number}" for number in range(lines))]
+    weights = [1 / rank for rank in range(1, len(words) + 1)]
+    return "".join(
+        " ".join(rng.choices(words, weights, k=rng.randrange(2, 9))) + "\n" for _ in range(lines)
+    )
+
+
+def random_graph(rng: random.Random, vertices: int, edges: int) -> list[tuple[int, int]]:
+    """With no loops, and at most one edge between two vertices, in either direction."""
+    pairs = rng.sample([(a, b) for a in range(vertices) for b in range(a)], edges)
+    return sorted((a, b) if rng.random() < 0.5 else (b, a) for a, b in pairs)
+
+
+def run_job(
+    job: Any, inputs: Any, output: str, settings: Mapping[str, object] = {}
+) -> tuple[list[tuple[str, str]], dict[str, int]]:
+    """In separate processes, with several splits and 3 reducers. It gives the output's lines, each
+    cut at its first tab, and the framework's counters."""
+    from minihadoop.mapreduce import Runner
+
+    once = {"mapreduce.map.maxattempts": 1, "mapreduce.reduce.maxattempts": 1}
+    with Runner("local") as runner:
+        chosen = {"mapreduce.job.maps": 3, **once, **settings}
+        status = runner.run(job, inputs, output, reducers=3, settings=chosen)
+        data = b"".join(part.read_bytes() for part in runner.locate(output).glob("part-*"))
+    lines = (line.partition("\t") for line in data.decode(errors="replace").splitlines())
+    return [(key, rest) for key, _, rest in lines], status.counters["Map-Reduce Framework"]
+
+
+def run_vertices(program: Any, edges: str | os.PathLike[str], args: Sequence[object] = ()) -> Pairs:
+    """On 3 workers. It gives ("vertex ID", final value) for each."""
+    from minigraph.testing import run_graph
+
+    def master_compute(self: Any) -> object:
+        if self.superstep >= _MOST_SUPERSTEPS:
+            raise ProgramError(
+                f"it is still running after {_MOST_SUPERSTEPS} supersteps; a run ends only when "
+                "every vertex has called vote_to_halt() and none sends"
+            )
+        return program.master_compute(self)
+
+    with open(edges) as file:
+        rows = [list(map(int, line.split())) for line in file]
+    bounded = type(program.__name__, (program,), {"master_compute": master_compute})
+    return [
+        (f"vertex {id}", value) for id, value in run_graph(bounded, rows, args, workers=3).items()
+    ]

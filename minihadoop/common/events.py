@@ -1,0 +1,59 @@
+"""Events: the lines of the logs that tell what a cluster has noticed, and done about it."""
+
+import logging
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+EVENT = logging.INFO + 5  # warnings and errors are events too
+LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
+_LINE = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) ([A-Z]+) (.*)")
+_VARYING = re.compile(r"blk_\d+|\S+/node\d+")
+
+logging.addLevelName(EVENT, "EVENT")
+
+
+class Event(NamedTuple):
+    time: str  # on its host's clock
+    source: str
+    text: str
+
+
+def line(text: str) -> str:
+    """For adding to a daemon's log from outside."""
+    now = time.time()
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(now))
+    return f"{stamp},{int(now % 1 * 1000):03} EVENT {text}\n"
+
+
+def merged(logs: Mapping[str, list[str]]) -> list[Event]:
+    found = (event for source, lines in logs.items() for event in _of(source, lines))
+    return sorted(found, key=lambda event: event.time)
+
+
+def _of(source: str, lines: Iterable[str]) -> Iterator[Event]:
+    """Of a traceback, only the last line is kept."""
+    event, last = None, ""
+    for text in lines:
+        if not (found := _LINE.match(text)):
+            last = text.strip() or last
+            continue
+        if event:
+            yield event._replace(text=f"{event.text} {last}".strip())
+        event, last = Event(found[1], source, found[3]) if found[2] != "INFO" else None, ""
+    if event:
+        yield event._replace(text=f"{event.text} {last}".strip())
+
+
+def summarised(events: list[Event]) -> list[Event]:
+    """A dead node means a line for each of its blocks. Those of one second become one."""
+    groups: dict[object, list[Event]] = {}
+    for at, event in enumerate(events):
+        is_routine = "blk_" in event.text and not event.text.startswith("chaos")
+        key = event.time[:19], event.source, _VARYING.sub("", event.text)
+        groups.setdefault(key if is_routine else at, []).append(event)
+    return [
+        first._replace(text=first.text + f" (and {len(rest)} more like it)" * bool(rest))
+        for first, *rest in groups.values()
+    ]

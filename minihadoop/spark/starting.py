@@ -1,0 +1,118 @@
+"""Starts Spark quietly, and says in plain words what keeps it from starting."""
+
+import importlib.util
+import os
+import re
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any
+
+from minihadoop.common import keys, network
+from minihadoop.common.config import Config
+from minihadoop.common.errors import MinihadoopError, UsageError, describe
+
+
+def check_installed() -> None:
+    if importlib.util.find_spec("pyspark") is None:
+        raise MinihadoopError("Spark needs pyspark; run `pip install 'minihadoop[spark]'`")
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
+        where = "under $JAVA_HOME" if home else "on the PATH"
+        raise MinihadoopError(
+            f"Spark needs Java 17 or newer, and there is none {where}; install one, such as "
+            "Debian's default-jre-headless, or set $JAVA_HOME"
+        )
+
+
+def cause(error: str) -> str:
+    """The line that matters, out of a page of Java."""
+    lines = [each for each in error.splitlines() if not re.match(r"\s|$|An error occurred", each)]
+    python = [each for each in lines if re.match(r"[\w.]*\w(Error|Unseen): ", each)]
+    found = (python or lines or [error])[0].rpartition("most recent failure: ")[2]
+    return re.sub(r"^: |(?:[a-z]\w*\.)+\w+Exception: ", "", found)[:400]
+
+
+def start(conf: Config, cleanup: ExitStack) -> Any:
+    """A new `SparkContext`, which `cleanup` stops."""
+    from pyspark import SparkConf, SparkContext
+    from pyspark.java_gateway import launch_gateway
+
+    given = {name: text for name, text in conf.settings().items() if name.startswith("spark.")}
+    _check_master(given.get("spark.master", ""))
+    os.environ.setdefault("PYSPARK_PYTHON", given.get("spark.pyspark.python", sys.executable))
+    log = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    try:
+        with _uninterrupted():
+            early, streams = SparkConf(loadDefaults=False), {"stdout": log, "stderr": log}
+            gateway = SparkContext._gateway or launch_gateway(
+                early.setAll([*given.items()]), streams
+            )
+            SparkContext._ensure_initialized(gateway=gateway)
+            settings = SparkConf().setAll([*given.items()])
+            for name, value in _defaults(settings.get("spark.master", "local[*]"), conf).items():
+                settings.setIfMissing(name, value)
+            if settings.get("spark.master") == "local[*]":  # which would never try a task again
+                settings.setMaster(f"local[*,{settings.get('spark.task.maxFailures')}]")
+            return cleanup.enter_context(SparkContext(conf=settings))
+    except Exception as error:
+        reason = _last_words(log) if "JAVA_GATEWAY" in str(error) else cause(str(error))
+        raise MinihadoopError(f"Spark did not start: {reason}") from None
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A JVM that loses us in mid-start never ends, so Ctrl-C waits. This also undoes the handler
+    that pyspark sets: we end our jobs ourselves."""
+    is_main, heard = threading.current_thread() is threading.main_thread(), list[int]()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    before = {each: signal.signal(each, lambda number, _: heard.append(number)) for each in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        for each in heard[:1]:
+            signal.raise_signal(each)
+
+
+def _last_words(log: IO[bytes]) -> str:
+    log.seek(0)
+    if "UnsupportedClassVersion" in (text := log.read().decode(errors="replace")):
+        return "this Java is too old; set $JAVA_HOME to Java 17 or newer"
+    said = re.findall(r'(?m)^(?:Exception in thread "main" )?((?!WARN|\s|\d\d/).+)', text)
+    return cause(said[0]) if said else "Java has ended without a word"
+
+
+def _defaults(master: str, conf: Config) -> dict[str, str]:
+    attempts = max(conf[keys.MAP_ATTEMPTS], conf[keys.REDUCE_ATTEMPTS])
+    settings = {"spark.task.maxFailures": str(attempts), "spark.speculation": "false"}
+    settings |= {"spark.ui.showConsoleProgress": "false", "spark.log.level": "FATAL"}
+    if master.startswith("local") or network.is_loopback(master.removeprefix("spark://")):
+        settings |= {"spark.driver.host": network.LOOPBACK, "spark.ui.enabled": "false"}
+    return settings | {"spark.app.name": "minihadoop"}
+
+
+def _check_master(master: str) -> None:
+    """Spark itself would take a minute to give up."""
+    if master and not re.fullmatch(r"local([-[].*)?|yarn|k8s://.+|spark://.+:\d+", master):
+        raise UsageError(
+            f"{master!r:.80} is no Spark master; try spark://HOST:7077, yarn or 'local[*]'"
+        )
+    if master.startswith("spark://") and "," not in master:
+        try:
+            with socket.create_connection(keys.host_and_port(master[8:]), 10) as probe:
+                probe.settimeout(1)
+                probe.sendall(b"HEAD / HTTP/1.0\r\n\r\n")  # a master hangs up on this
+                with suppress(ConnectionError, TimeoutError):
+                    if probe.recv(5) == b"HTTP/":
+                        raise ValueError("that port serves web pages")
+        except (OSError, ValueError) as error:
+            raise MinihadoopError(
+                f"no Spark master answers at {master} ({describe(error)}); see its page for the URL"
+            ) from None

@@ -1,0 +1,10 @@
+from minihadoop.mapreduce import Job
+
+
+class InvertedIndex(Job):
+    def map(self, offset, line):
+        for word in line.lower().split():
+            yield word, self.task.input_file.rpartition("/")[2]
+
+    def reduce(self, word, names):
+        yield word, ",".join(sorted(set(names)))

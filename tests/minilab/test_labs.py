@@ -1,0 +1,105 @@
+import json
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+
+from minilab.catalogue import labs
+from tests.support import clusters
+from tests.support.commands import refusal, run
+from tests.support.waiting import eventually
+
+SOLUTIONS = Path(__file__).with_name("solutions")
+
+# An edit that makes the solution plausibly wrong, and what the check must then say.
+MISTAKES = {
+    "blocks": ("offset - 1)", "offset)", "the byte before is a line end; here that is '\\n'"),
+    "wordcount": ("sum(counts)", "len(list(counts))", "add them up, do not count them"),
+    "inverted-index": ("set(names)", "names", "list each file once"),
+    "join": ("int(fields[0])", "fields[0]", "'10' sorts before '9'"),
+    "pagerank-mapreduce": ("yield page, links\n", "\n", "send a page its own links"),
+    "pagerank-pregel": ("== 10", "== 9", "the rank after 9 updates"),
+    "shortest-paths": ("best < self.value", "best < self.value == math.inf", "arrive later"),
+    "k-core": ("self.value < 3", "self.out_degree < 3", "push others below 3"),
+    "triangles": (" // 2", "", "exactly double"),
+    "crawl-ordering": ("dict.fromkeys(fetch(page))", "fetch(page)", "repeated links count once"),
+}
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def submit(folder, text):
+    Path(folder).mkdir()
+    Path(folder, "solution.py").write_text(text)
+    return folder
+
+
+def graded(*args, status=1):
+    done = run("minilab", "check", "--json", *args, status=status)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def said(result):
+    return next(case["message"] for case in result["cases"] if not case["passed"])
+
+
+@pytest.mark.parametrize("lab", labs())
+def test_the_solution_passes_the_starter_fails_and_a_mistake_is_pointed_at(lab):
+    solution = (SOLUTIONS / f"{lab.replace('-', '_')}.py").read_text()
+    right, wrong, pointer = MISTAKES[lab]
+    assert solution.count(right) == 1
+    run("minilab", "new", lab, "starter")
+    folders = submit("good", solution), submit("bad", solution.replace(right, wrong)), "starter"
+    good, bad, starter = graded("--lab", lab, "--seed", 7, *folders)
+    assert good["passed"] and good["score"] == good["of"] >= 2, good
+    assert not bad["passed"] and "expected" in said(bad) and pointer in said(bad)
+    assert starter["score"] == 0 and "NotImplementedError: write" in said(starter)
+
+
+def test_a_submission_that_loops_crashes_or_floods_fails_alone():
+    scripts = {
+        "while True: pass": 'ran for over 4 s\n  File "solution.py", line 1',
+        "import signal, time; signal.alarm(0); time.sleep(99)": "ran for over 4 s",
+        "import ctypes; ctypes.string_at(0)": "crashed: Segmentation fault",
+        "import os; os._exit(0)": "crashed: an early exit",
+        "import sys; sys.exit(0)": "SystemExit",
+        "while True: print('x' * 9999)": "printed over 16 MiB",
+        "x = bytearray(1 << 32)": "over 1024 MiB",
+        "def crawl(:": "SyntaxError",
+        "input()": "EOFError",
+        "import subprocess; subprocess.Popen(['sleep', '98.76'])": "has no attribute 'crawl'",
+    }
+    folders = [submit(f"s{at}", text) for at, text in enumerate(scripts)]
+    good = submit("good", (SOLUTIONS / "crawl_ordering.py").read_text())
+    *bad, missing, last = graded("--lab", "crawl-ordering", "--timeout", 4, *folders, "none", good)
+    for result, expected in zip(bad, scripts.values(), strict=True):
+        assert expected in said(result)
+    assert missing["error"] == "it has no solution.py" and last["passed"]
+    eventually(lambda: not clusters.alive(clusters.titled(psutil.process_iter(), "sleep 98.76")))
+
+
+def test_jobs_and_vertex_programs_that_never_end_are_stopped():
+    job = (
+        (SOLUTIONS / "wordcount.py")
+        .read_text()
+        .replace("for word in line.split():", "while word := 'a':")
+    )
+    [result] = graded("--lab", "wordcount", "--timeout", 3, submit("job", job))
+    assert said(result).startswith("it ran for over 3 s")
+    restless = (SOLUTIONS / "triangles.py").read_text().replace("self.vote_to_halt()", "")
+    [result] = graded("--lab", "triangles", submit("graph", restless))
+    assert "vote_to_halt()" in said(result)
+
+
+def test_a_student_starts_a_lab_and_loses_no_work():
+    assert "minilab check triangles" in run("minilab", "new", "triangles").stdout
+    assert "FAILED  two triangles" in run("minilab", "check", "triangles", status=1).stdout
+    shutil.copy(SOLUTIONS / "triangles.py", "triangles/solution.py")
+    assert "not empty" in refusal("minilab", "new", "triangles")
+    assert "2 of 2 cases passed" in run("minilab", "check", "triangles").stdout
+    assert "use one of" in refusal("minilab", "new", "squares", status=2)
+    assert "give --lab" in refusal("minilab", "check", ".")
