@@ -163,6 +163,7 @@ def _status(site: Site, options: Namespace) -> int:
         widths = [2 + max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             print("".join(map(str.ljust, row, widths)).rstrip())
+        _print_web(site, daemons)
     _complain(problems)
     if not running and not problems:
         print(f"No cluster is running in {site.home.path}; {START_HINT}.", file=sys.stderr)

@@ -5,8 +5,11 @@ import os
 import signal
 
 from minihadoop.fs import locate
+from minihadoop.log import MessageLog
+from minisearch.monitor.messages import PAGES
 from tests.support import clusters
 from tests.support.shop import gist, history, monitoring, new_name, once, shop
+from tests.support.web import Reply
 
 
 def test_killing_an_agent_the_log_a_node_or_the_manager_loses_no_event(own_cluster, tmp_path):
@@ -77,3 +80,20 @@ def test_what_only_the_log_has_seen_is_reported_by_the_next_manager(cluster, tmp
             changes = [gist(each)[2] for each in once(name, file)]
             assert first.wait() == 1 and first.has_said("has taken over")
     assert changes[-2:] == [[("1", "2")], [("2", "3")]]
+
+
+def test_a_pause_that_a_host_asks_for_outlives_the_agent_and_the_manager(cluster, tmp_path):
+    name = new_name()
+    with shop(1) as site:
+        site.items["p0"] = Reply(status=429, headers={"Retry-After": 8})
+        file, log = (
+            site.write_list(tmp_path / "w.csv"),
+            locate(f"hdfs:///crawls/{name}/monitor/log"),
+        )
+        with monitoring(name, file, "--batch", 3600) as monitor:
+            replay = MessageLog(log, cluster.conf).replay
+            monitor.until(lambda: any(b"pause" in m.value for p in PAGES for m in replay(p)))
+            monitor.process.kill()
+        site.items["p0"] = ["Back"]
+        once(name, file)
+    assert site.server.gaps()[1] >= 8  # after robots.txt and the refusal

@@ -116,6 +116,17 @@ def squatting(host, address):
         process.stdin.write(b"\n")
 
 
+def test_chaos_reaches_a_host_and_events_come_from_all(lab):
+    lab.cluster("start", "--deploy")
+    assert "say which" in lab.run("minihadoop", "chaos", "kill", "datanode-1", status=2).stderr
+    lab.run("minihadoop", "chaos", "slow", "lab3", "--for", 0.3)
+    lab.run("minihadoop", "chaos", "kill", "lab2/datanode-1")
+    stopped = json.loads(lab.cluster("status", "--json", status=1).stdout)["stopped"]
+    assert [(each["host"], each["name"]) for each in stopped] == [("lab2", "datanode-1")]
+    told = lab.cluster("events").stdout
+    assert "lab2/datanode-1  chaos: killed" in told and "lab3/node1 registered" in told
+
+
 def test_bad_hosts_are_named_and_the_others_start(lab):
     lab.cluster("start", "--deploy")
     address = lab.daemons()["lab3/datanode-1"]["address"]

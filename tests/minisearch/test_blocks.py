@@ -44,6 +44,13 @@ def test_text_is_cut_by_lines_and_deep_pages_are_cut_too():
     assert blocks("<div>" * 5000 + "deep") == ["deep"]
 
 
+def test_xml_keeps_its_case_and_cdata_and_a_lone_article_is_not_all_of_a_page():
+    feed = "<feed xmlns='urn:a'><Price>4</Price><link><![CDATA[in stock]]></link></feed>"
+    assert blocks(feed, kind="application/atom+xml") == ["4", "in stock"]
+    assert blocks(feed, "//Price", kind="text/xml") == ["4"]
+    assert blocks("<p>in stock<article>a review</article>") == ["in stock", "a review"]
+
+
 def test_what_cannot_be_compared_is_a_failure():
     for select in ("//table", "string(//table)", "number(//h1)"):
         with pytest.raises(Unmatched):

@@ -100,6 +100,8 @@ def visible(html):
         "<p style='position:absolute;left:-9999px'>X</p>",
         "<p style='height:0;overflow:hidden'>X</p>",
         "<font color=white>X</font>",
+        "<p style='/**/clip:rect(0, 0, 0, 0)'>X</p><dialog>X</dialog>",
+        "<style>#a { display: none } .b { display: block }</style><p id=a class=b>X</p>",
         "<div style='background:#123'><p style='color:#112233'>X</p></div>",
         "<style>/* a */ i, .a { display: none }</style><p class='b a'>X</p>",
         "<style>@media print { p { color: red } } p#a { display: none }</style><p id=a>X</p>",
@@ -112,6 +114,10 @@ def test_hidden_text_is_left_out(html):
 @pytest.mark.parametrize(
     "html",
     [
+        "<style>.a{display:none} .a.on{display:block}</style><p class='a on'>seen</p>",
+        "<style>.a{display:none} @media (min-width:9em){.a{display:block}}</style><p class=a>seen",
+        "<p style='opacity:0;animation:in 1s'>seen</p>",
+        "<div style='visibility:hidden'><p style='visibility:visible'>seen</p></div>",
         "<p style='opacity:0.5;font-size:0.9em'>seen</p>",
         "<div style='font-size:0'><p style='font-size:14px'>seen</p></div>",
         "<link rel=stylesheet href=dark.css><p style='color:#fff'>seen</p>",

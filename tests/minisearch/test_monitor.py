@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import threading
 import time
 from email.utils import formatdate
 
@@ -141,6 +142,33 @@ def test_pages_that_always_fail_do_not_starve_the_rest_of_their_host(cluster, tm
         with monitoring(new_name(), file, "--delay", 0.01) as monitor:
             monitor.until(lambda: len(monitor.events) == 3)
     assert monitor.has_said("its host keeps answering HTTP 503")
+
+
+def test_a_page_that_hangs_is_put_off_and_one_with_no_text_is_named(cluster, tmp_path):
+    release = threading.Event()
+    with serving({"/hangs": release.wait, "/fine": page("Fine"), "/blank": Reply(b"<p>")}) as site:
+        options = "--cycles", 10, "--interval", 0.1, "--timeout", 2
+        file = listing(tmp_path, site, "hangs", "fine", "blank")
+        said = run("minisearch", "monitor", new_name(), file, *options).stderr
+        release.set()
+    assert (site.paths().count("/hangs"), site.paths().count("/fine")) == (1, 10)
+    assert "hangs: no answer within 2 s" in said and "blank: what is watched has no text" in said
+
+
+def test_an_edit_does_not_wait_for_a_long_order(cluster, tmp_path):
+    file = tmp_path / "w.csv"
+    with shop(1000) as site:
+        site.write_list(file, list(site.items)[:-1])
+        with monitoring(new_name(), file, "--delay", 0.5, interval=3600) as monitor:
+            monitor.until(lambda: monitor.events)
+            site.write_list(file, ["p999", "p500"])
+            monitor.until(lambda: {"p999", "p500"} <= {each["code"] for each in monitor.events})
+
+
+def test_with_no_cluster_it_borrows_one(own_cluster, tmp_path):
+    with shop(1) as site:
+        assert len(once("borrowed", site.write_list(tmp_path / "w.csv"))) == 1
+    assert len(history("borrowed")) == 1 and not own_cluster.is_running()
 
 
 def test_mistakes_are_refused_in_one_line(cluster, tmp_path):

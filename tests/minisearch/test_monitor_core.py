@@ -52,6 +52,8 @@ def test_the_prediction_learns_each_hosts_time_and_what_is_left_over():
         for agent, order in planner.orders(now):
             busy[agent] += 4 * seconds[order.host]
             ends = now + max(busy.values()) + 0.5
+            for row, _ in order.errands:
+                planner.visited(visit(order.number, row=row))
             planner.done(Done(order.number, order.host, seconds[order.host], 0, {}), ends)
     first, *_, last = planner.cycles.values()
     assert last.predicted == pytest.approx(last.actual) == pytest.approx(4.9)
@@ -76,7 +78,7 @@ def test_a_host_has_one_owner_and_no_visit_is_lost_when_agents_restart(seed):
                 planner.done(Done(under_way.pop(host)[1].number, host, rng.random(), 0, {}), now)
             else:
                 visits[row := order.errands.pop()[0]] += 1
-                planner.visited(visit(order.number, row=row), host)
+                planner.visited(visit(order.number, row=row))
     assert visits == {row: 60 / row.interval for row in listed}
 
 

@@ -36,6 +36,10 @@ PAGES = {
     "/real": html("Kettles", f"A kettle boils water. {prose(1)} Descale your kettle."),
     "/stuffed": html("Kettles", "kettle " * 300),
     "/stuffed-title": html("kettle " * 12, "Cheap kettle, best kettle."),
+    "/padded": html("Kettle", " ".join(f"w{n}" for n in range(3000)) + " cheap kettle" * 40),
+    "/card": html(
+        "Card", "<a href=//far.test/c><h3>Wombat</h3><p>burrows<script>unicorn</script></a>"
+    ),
     "/hidden": html("Sly", "<meta name=keywords content=unicorn><p hidden>unicorn</p>"),
     "/hidden-link": html("Sly too", f"<div style='display:none'>{a('/real', 'unicorn')}</div>"),
     "/zh/one": html("软件包管理", "使用apt安装软件包。"),
@@ -104,8 +108,13 @@ def test_what_a_query_finds(cluster, crawl, query, expected):
 
 def test_stuffing_does_not_pay(cluster, crawl):
     results = searcher_of(cluster, crawl[0]).search("kettle", why=True).results
-    assert len(results) == 3 and results[0].url.endswith("/real")
+    assert len(results) == 4 and results[0].url.endswith("/real")
     assert all("more often than prose" in each.why[0].detail for each in results[1:])
+
+
+def test_a_link_of_several_blocks_is_read_as_it_is_shown(cluster, crawl):
+    results = searcher_of(cluster, crawl[0]).search("wombat site:far.test").results
+    assert [each.title for each in results] == ["Wombat burrows"]
 
 
 def test_the_command(cluster, crawl, tmp_path):

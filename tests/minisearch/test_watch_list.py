@@ -50,6 +50,8 @@ def test_a_list_reads_alike_however_it_was_saved(read, content):
         ('c,http://c.test/,"//p', "quotes do not pair up"),
         ("c,http://c.test/,,soon", "interval"),
         ("c,http://c.test/,,0", "interval"),
+        ("c,http://c.test/,,3.600", "thousands or a fraction"),
+        ("#1001,http://c.test/", "taken as a comment"),
         (",http://c.test/", "no code"),
         ("红茶,http://a.test/1,//h1", "an earlier row"),
         (f"{'c' * 3000},http://c.test/", "over 2048"),

@@ -1,5 +1,6 @@
 """What each subcommand does. Everything slow is imported by the one that needs it."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,10 +22,11 @@ def opened(options: Namespace, *, runs_jobs: bool = True) -> Iterator[tuple[Runn
         )
     conf, where = Config.load(options.settings), options.store or ROOT
     default = "hdfs" if kind == "cluster" or not options.store else "file"
-    root = CrawlStore(locate(where, conf, default=default), options.name).folder  # or a bad name
+    CrawlStore(locate(ROOT), options.name)  # a bad name is refused before any cluster starts
+    scheme = found[1] if (found := re.match("([a-z]+):/", where)) else default
     kind = kind if runs_jobs else "inline"
     with ExitStack() as cleanup:
-        if kind == "cluster" or str(root).startswith("hdfs:"):
+        if kind == "cluster" or scheme == "hdfs":
             conf = cleanup.enter_context(Cluster().running()).updated(options.settings)
         runner = cleanup.enter_context(Runner(kind, conf))
         yield runner, CrawlStore(locate(where, conf, default=default), options.name)

@@ -8,6 +8,11 @@ def add_to(monitor: CommandParser, report: CommandParser) -> None:
     at_least = monitor.at_least
     about = "a CSV file with the columns code and url, and perhaps select, ignore and interval"
     monitor.add_argument("watch_list", metavar="WATCHLIST", help=about)
+    encodings, about = (
+        ("utf-8", "gbk", "big5", "shift_jis", "cp1252"),
+        "default: told from the file",
+    )
+    monitor.add_argument("--encoding", choices=encodings, help=about)
     option = monitor.add_argument_group("timing").add_argument
     about = "between visits, for rows that give none (default: 60)"
     option("--interval", type=at_least(0.1), default=60, metavar="S", help=about)

@@ -29,7 +29,7 @@ def monitor(options: Namespace) -> None:
         raise UsageError("a monitor's agents are services, which only the cluster runner has")
     if (options.agents or 0) > MAX_AGENTS:
         raise UsageError(f"there may be at most {MAX_AGENTS} agents")
-    watched = WatchedFile(options.watch_list, options.interval)
+    watched = WatchedFile(options.watch_list, options.interval, options.encoding)
     if not watched.first.rows:
         why = "".join(f"; {problem}" for problem in watched.first.problems[:3])
         raise FormatError(printable(f"{options.watch_list} lists no page that can be watched{why}"))

@@ -6,12 +6,16 @@ import textwrap
 from argparse import Namespace
 
 from minihadoop import UsageError
+from minihadoop.fs import locate
 from minisearch.commands import opened, printable
 from minisearch.search.query import BadQuery
-from minisearch.search.searcher import Answer, Result, Searcher, as_json, generation_of
+from minisearch.search.searcher import Answer, Result, Searcher, as_json, generation_of, staleness
+from minisearch.store import CrawlStore
 from minisearch.text_files import read_text
 
 _LARGEST_FILE = 64 << 20
+# A page must say that the NameNode is dead, not wait for its return.
+_IMPATIENT = {"ipc.client.retry.timeout": "1s", "minihadoop.node.timeout": "5s"}
 
 
 def index(options: Namespace) -> None:
@@ -27,11 +31,12 @@ def search(options: Namespace) -> None:
     if bool(options.query) == bool(options.queries):
         raise UsageError("give a QUERY, or else --queries FILE")
     lines = read_text(options.queries, _LARGEST_FILE).split("\n") if options.queries else []
+    if options.queries and not any(map(str.strip, lines)):
+        raise UsageError(f"{options.queries} lists no query")
     with opened(options, runs_jobs=False) as (_, store):
         searcher = Searcher(generation_of(store))
-        if int(searcher.index.manifest.ranking[:5]) < store.last_change():
-            hint = f"run `minisearch index {store.name}`"
-            print(f"warning: the crawl has changed since it was indexed; {hint}", file=sys.stderr)
+        for note in staleness(store, searcher):
+            print(f"warning: {note}", file=sys.stderr)
 
         def ask(query: str) -> Answer:
             return searcher.search(query, options.top, full=options.full, why=options.why)
@@ -51,7 +56,8 @@ def serve(options: Namespace) -> None:
     from minisearch.web.server import serve
 
     with opened(options) as (runner, store):
-        serve(runner, store, options.bind, options.port)
+        impatient = locate(str(store.folder.parent), runner.conf.updated(_IMPATIENT))
+        serve(runner, CrawlStore(impatient, store.name), options.bind, options.port)
 
 
 def _row(result: Result) -> dict[str, object]:

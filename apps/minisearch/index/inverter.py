@@ -3,13 +3,16 @@
 import itertools
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
-from minisearch.index.postings import Postings, changes, ranges, starts_of
+from minisearch.index.postings import Array, Field, Postings, changes, ranges, starts_of
 from minisearch.index.terms import hash_of, terms_of, words_of
 
 _BREAK = " "  # a word without terms, so that no phrase runs from one text into the next
+_LONGEST_REFRAIN = 4  # words
+_TITLE_GRAVITY = 8
 
 
 class Inverter:
@@ -23,7 +26,21 @@ class Inverter:
         return len(self._words)
 
     def add(self, slot: int, *texts: str) -> None:
-        self.add_words(slot, [word for text in texts for word in (*words_of(text), _BREAK)])
+        self.add_words(slot, _joined(texts))
+
+    def add_page(self, slot: int, title: str, headings: list[str], body: str) -> None:
+        echoes = []
+        for field, texts, gravity in (
+            (Field.TITLE, [title], _TITLE_GRAVITY),
+            (Field.HEADINGS, headings, 0),  # the body has them too
+            (Field.BODY, [body], 1),
+        ):
+            start, words = len(self._words), _joined(texts)
+            self.add_words(slot | field, words)
+            places = _echoes(np.array(self._words[start:])) if gravity else []
+            echoes += gravity * [each for at in places for each in (words[at], _BREAK)]
+        if echoes:
+            self.add_words(slot | Field.ECHOES, echoes)
 
     def add_words(self, slot: int, words: list[str]) -> None:
         self._words.extend(map(self._numbers.__getitem__, words))
@@ -53,6 +70,21 @@ class Inverter:
             np.diff(firsts, append=len(hits)),
             places - starts_of(lengths)[texts],
         )
+
+
+def _joined(texts: Iterable[str]) -> list[str]:
+    return [word for text in texts for word in (*words_of(text), _BREAK)]
+
+
+def _echoes(words: Array) -> list[int]:
+    """The places at which a word or a short phrase ends for at least the third time in a row."""
+    found: set[int] = set()
+    for period in range(1, _LONGEST_REFRAIN + 1):
+        same = np.flatnonzero(words[period:] == words[:-period])
+        if len(same) >= (span := 2 * period):
+            ends = same[span - 1 :]
+            found.update((ends[ends - same[: len(ends)] == span - 1] + period).tolist())
+    return sorted(found)
 
 
 def _hashes(word: str) -> list[int]:

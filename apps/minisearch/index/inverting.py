@@ -77,9 +77,7 @@ class Invert(IndexJob):
         number = int(self._numbers_of(np.array([id]), np.array([entry.version]))[0])
         if number >= 0 and not self._is_in_old[number]:
             text, slot = Text(*self.blobs.unsqueezed(entry.place)), number << FIELD_BITS
-            self._inverter.add(slot | Field.TITLE, text.title)
-            self._inverter.add(slot | Field.HEADINGS, *text.headings.split("\n"))
-            self._inverter.add(slot | Field.BODY, text.body)
+            self._inverter.add_page(slot, text.title, text.headings.split("\n"), text.body)
 
     def _add_hearsay(self, id: int, said: Hearsay) -> None:
         slot = int(self._by_id[self._ids.searchsorted(id)]) << FIELD_BITS
@@ -93,7 +91,7 @@ class Invert(IndexJob):
         tiers = (bucket.read_tier(self.blobs, terms, tier) for tier in range(len(TIERS)))
         old = Postings.joined(list(map(Postings.unpacked, tiers)))
         numbers, fields = self._renumbered[old.slots >> FIELD_BITS], old.slots & FIELD_MASK
-        kept = np.flatnonzero((numbers >= 0) & (fields < Field.URL))
+        kept = np.flatnonzero((numbers >= 0) & ((fields < Field.URL) | (fields == Field.ECHOES)))
         yield from self._in_buckets(
             old._replace(slots=numbers << FIELD_BITS | fields).take(kept).sorted()
         )

@@ -23,11 +23,12 @@ class Field(IntEnum):
     TITLE = 0
     HEADINGS = 1
     BODY = 2
-    # The rest can change while the page stays as it is, and are inverted afresh by every run.
+    # The next four can change while the page stays as it is, and are inverted afresh by every run.
     URL = 3
     ANCHORS = 4
     AROUND_ANCHORS = 5
     SITE = 6
+    ECHOES = 7  # words that the page says over and over in a row; they only count against it
 
 
 class Packed(NamedTuple):

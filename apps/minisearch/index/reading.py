@@ -35,7 +35,7 @@ def text_of_page(page: Page, response: Response, own_rules: rules.Rules) -> Text
     anchors = anchors_of(tree, base, set(page.links) - {page.url})
     body = rules.apply(own_rules, page.url, tree.root).get("content") or main_text(tree)
     plain = (each for each in tree.root.iter(*_HEADINGS) if each.find(".//a[@href]") is None)
-    headings = "\n".join(text_of(each)[:_LONGEST_HEADING] for each in plain)
+    headings = "\n".join(dict.fromkeys(text_of(each)[:_LONGEST_HEADING] for each in plain))
     return Text(page.title, headings[:MAX_TEXT], body[:MAX_TEXT], anchors)
 
 

@@ -14,6 +14,8 @@ import numpy as np
 from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Array, Field, changes
 from minisearch.urls import stable_hash
 
+_NATURAL_ECHOES = 4
+
 
 class Weights(NamedTuple):
     """By `Field`, where there are several."""
@@ -41,6 +43,7 @@ class Scorer:
         relative, effects = lengths / np.maximum(1, means), np.array(weights.length_effects)
         self._gains = _by_slot(np.array(weights.fields) / (1 - effects + effects * relative))
         self._unnatural = _by_slot(1 / _natural_counts(lengths[:, : Field.ANCHORS]))
+        self._unnatural[Field.ECHOES :: FIELD_MASK + 1] = 1 / _NATURAL_ECHOES
         above_average = ranks * np.count_nonzero(ranks)
         self.priors: Array = weights.pagerank * above_average / (above_average + 1)
 

@@ -6,8 +6,8 @@ A word takes one position and may give several terms, of which the first is the 
     pg_dump     pg_dump, pg, dump
     readLine    readlin, read, line
 
-Chinese and Japanese have no spaces, so there each character starts a word of two characters, whose
-terms are that pair and the character alone. That needs no dictionary.
+Chinese and Japanese have no spaces, and Korean too few, so there each character starts a word of
+two characters, whose terms are that pair and the character alone. That needs no dictionary.
 """
 
 import functools
@@ -17,10 +17,10 @@ import unicodedata
 from minisearch.index.stemming import stem
 from minisearch.urls import host_of, origin_of, stable_hash
 
-_HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_HAN = "\uac00-\ud7a3\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 UNSPACED = re.compile(f"[{_HAN}]+")
 WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0980-\u0dff]+(?:(?<=\b\w)(?:\+\+|#)(?!\w))?")
-_JOINT = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z])")
+_JOINT = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _LONGEST_WORD = 80
 _DEEPEST_FOLDER = 8
 

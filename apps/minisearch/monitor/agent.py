@@ -16,7 +16,7 @@ from minisearch.fetch.fetcher import Fetcher
 from minisearch.fetch.options import FetchOptions
 from minisearch.monitor import messages
 from minisearch.monitor.collecting import Collection, Tools
-from minisearch.monitor.messages import Done, Hello, Order, Visit
+from minisearch.monitor.messages import Done, Hello, Order, Pause, Recall, Visit
 
 T = TypeVar("T")
 
@@ -42,6 +42,7 @@ class _Agent:
         self._log = MessageLog(locate(self._briefing.log, task.conf), task.conf)
         self._outbox: defaultdict[str, list[bytes]] = defaultdict(list)
         self._has_mail = asyncio.Event()
+        self._under_way: dict[int, Collection] = {}
         self._visits = 0
         self._threads = ThreadPoolExecutor(len(messages.PAGES) + 1)  # slow pages cannot fill these
 
@@ -58,15 +59,22 @@ class _Agent:
                 for message in await self._aside(self._log.fetch, {partition: position}, 1):
                     order, position = messages.decode(message.value), message.offset + 1
                     if isinstance(order, Order) and order.incarnation == incarnation:
-                        work.create_task(self._carry_out(order, tools))
+                        work.create_task(self._carry_out(order.number, self._accept(order, tools)))
+                    elif isinstance(order, Recall) and order.order in self._under_way:
+                        self._under_way[order.order].cut_short()
 
-    async def _carry_out(self, order: Order, tools: Tools) -> None:
-        def publish(content: Visit | Done) -> None:
-            self._outbox[messages.partition_of(order.host)].append(messages.encode(content))
-            self._visits += isinstance(content, Visit)
-            self._has_mail.set()
+    def _accept(self, order: Order, tools: Tools) -> Collection:
+        self._under_way[order.number] = Collection(order, tools, self._publish)
+        return self._under_way[order.number]
 
-        publish(await Collection(order, tools, publish).run())
+    async def _carry_out(self, number: int, collection: Collection) -> None:
+        self._publish(await collection.run())
+        del self._under_way[number]
+
+    def _publish(self, content: Visit | Pause | Done) -> None:
+        self._outbox[messages.partition_of(content.host)].append(messages.encode(content))
+        self._visits += isinstance(content, Visit)
+        self._has_mail.set()
 
     async def _send(self) -> None:
         while await self._has_mail.wait():

@@ -1,6 +1,7 @@
 """Cuts a page into blocks: the texts of its paragraphs, cells, items and headings, in order."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from lxml import etree
@@ -28,7 +29,9 @@ def cut(response: Response, select: str, ignore: str) -> list[str]:
     if not is_whole:
         raise Passing("its body is cut short")
     kind, text = response.media_type, to_utf8(body, response.charset)[0]
-    if response.is_html or kind.endswith("xml"):
+    if kind.endswith("xml") and not response.is_html:
+        pieces = _of_xml(text, select, ignore)
+    elif response.is_html:
         if not text.strip() or (page := tree.build(text)) is None:
             raise Passing("its body is empty")
         pieces = _of_html(page, select, ignore)
@@ -47,15 +50,34 @@ def cut(response: Response, select: str, ignore: str) -> list[str]:
 def _of_html(page: tree.Tree, select: str, ignore: str) -> list[str]:
     ignored = _blank_out(_find(ignore, page.root)) if ignore else set()
     if not select:
-        return main_text(page, lambda part: _with_breaks(part, ignored)).split(_BREAK)
-    if not (found := _find(select, page.root)):
+        # A lone article may be a review, below the price.
+        text = main_text(page, lambda part: _with_breaks(part, ignored), articles=False)
+        return text.split(_BREAK)
+    return _selected(select, page.root, lambda part: _with_breaks(part, ignored).split(_BREAK))
+
+
+def _of_xml(text: bytes, select: str, ignore: str) -> list[str]:
+    """Each text is a block. Namespaces are dropped, so that a plain name finds its element."""
+    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, remove_comments=True)
+    try:
+        root = etree.fromstring(text.lstrip(), parser)
+    except etree.XMLSyntaxError as error:
+        raise FetchError(f"it is not well-formed XML: {error!s:.100}") from None
+    for element in root.iter("*"):
+        element.tag = element.tag.rpartition("}")[2].rpartition(":")[2]
+    _blank_out(_find(ignore, root) if ignore else [])
+    return _selected(select or "/*", root, lambda part: list(part.itertext()))
+
+
+def _selected(select: str, root: Any, texts_of: Callable[[Any], list[str]]) -> list[str]:
+    if not (found := _find(select, root)):
         raise Unmatched("its select matches nothing")
     elements, pieces = set(filter(etree.iselement, found)), []
     for each in found:
         if not etree.iselement(each):
             pieces.append(str(each))
         elif elements.isdisjoint(each.iterancestors()):
-            pieces += _with_breaks(each, ignored).split(_BREAK)
+            pieces += texts_of(each)
     return pieces
 
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
 
 from minisearch.fetch import robots
@@ -15,7 +16,7 @@ from minisearch.fetch.options import FetchOptions
 from minisearch.fetch.response import MAX_BODY, REDIRECTS, Response, conditions
 from minisearch.fetch.robots_cache import RobotsCache, RobotsFile
 from minisearch.monitor import blocks
-from minisearch.monitor.messages import Done, Order, Outcome, Version, Visit
+from minisearch.monitor.messages import Done, Order, Outcome, Pause, Version, Visit
 from minisearch.monitor.watch_list import Row, politeness_key
 from minisearch.resolving import BadUrl, resolve
 from minisearch.urls import host_of, normalise, origin_of, stable_hash
@@ -24,6 +25,8 @@ MAX_HOPS = 10
 LONGEST_PAUSE = 30  # if a host is to be left alone for longer, its pages fail for this cycle
 _LONGEST_PARSE = 30
 _MOST_FAILURES = 3  # in a row, after which the rest of an order fails without a request
+
+_last_request = ContextVar[float]("seconds")  # that it took, for each of an order's workers
 
 
 class Tools:
@@ -50,7 +53,9 @@ class Tools:
 
 
 class Collection:
-    def __init__(self, order: Order, tools: Tools, publish: Callable[[Visit], None]) -> None:
+    def __init__(
+        self, order: Order, tools: Tools, publish: Callable[[Visit | Pause], None]
+    ) -> None:
         self._order, self._tools, self._publish = order, tools, publish
         self._host = Host(order.host, tools.delay, order.memory)
         self._host.failures = min(self._host.failures, _MOST_FAILURES - 1)  # it gets a new chance
@@ -60,7 +65,8 @@ class Collection:
         self._in_flight = 0
         self._quiet = asyncio.Event()
         self._trouble = "its host fails"
-        self._seconds = 0.0
+        self._seconds, self._visits = 0.0, 0
+        self._is_cut_short = False
 
     async def run(self) -> Done:
         host, count = self._host, len(self._waiting)
@@ -70,25 +76,35 @@ class Collection:
         workers = 1 if host.delay else min(count, self._tools.options.fetchers)
         await asyncio.gather(*(self._work() for _ in range(workers)))
         return Done(
-            self._order.number, host.key, self._seconds / count, host.delay, host.remembered()
+            self._order.number,
+            host.key,
+            self._seconds / max(1, self._visits),
+            host.delay,
+            host.remembered(),
         )
+
+    def cut_short(self) -> None:
+        self._is_cut_short = True
 
     async def _work(self) -> None:
         """A page that is to be tried again goes behind the rest."""
-        while self._waiting:
+        while self._waiting and not self._is_cut_short:
             row, known, attempts, not_before = self._waiting.popleft()
             await asyncio.sleep(max(0, not_before - time.time()))
+            _last_request.set(0)
             try:
                 visit, attempts = await self._attempt(row, known), attempts + 1
             except FetchError as error:
                 attempts += not isinstance(error, _NotAsked)
-                if isinstance(error, Passing) and attempts < MAX_TRIES:
+                seconds = _last_request.get()
+                has_hung = seconds >= self._tools.options.timeout / 2  # once is enough of that
+                if isinstance(error, Passing) and attempts < MAX_TRIES and not has_hung:
                     self._waiting.append((row, known, attempts, time.time() + FIRST_BACK_OFF))
                     continue
                 is_unmatched = isinstance(error, blocks.Unmatched)
                 outcome = Outcome.UNMATCHED if is_unmatched else Outcome.FAILED
-                visit = Visit(row.code, _now(), row.url, None, outcome, str(error))
-            number = self._order.number
+                visit = Visit(row.code, _now(), row.url, None, outcome, str(error), seconds=seconds)
+            number, self._visits = self._order.number, self._visits + 1
             self._publish(visit._replace(attempts=attempts, order=number, recipe=row.recipe))
 
     async def _attempt(self, row: Row, known: Version) -> Visit:
@@ -156,6 +172,8 @@ class Collection:
                 url, host.headers_for(url) | headers, lambda _: enough
             )
             host.answered(url, response, started, time.time())
+            if host.failures and response.retry_after():
+                self._publish(Pause(host.key, host.paused_until))
             if host.failures:
                 self._trouble = f"its host keeps answering HTTP {response.status}"
             return response
@@ -165,7 +183,8 @@ class Collection:
             raise
         finally:
             host.last_response = time.time()
-            self._seconds += host.last_response - started
+            self._seconds += (took := host.last_response - started)
+            _last_request.set(took)
             self._tools.fetchers.release()
             self._in_flight -= 1
             self._quiet.set()

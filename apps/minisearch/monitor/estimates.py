@@ -1,11 +1,12 @@
 """How long hosts take to collect, and which agent should have which."""
 
 import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
 _WEIGHT = 0.4  # of the newest sample
 _WORTH_MOVING = 0.03
+_CYCLES_KEPT = 200
 
 
 class Pace(NamedTuple):
@@ -38,6 +39,40 @@ def agent_time(work: Iterable[tuple[Pace, int]], fetchers: int) -> float:
     work = list(work)
     busy = sum(pace.seconds * pages for pace, pages in work) / fetchers
     return max(busy, *(pace.alone(pages, fetchers) for pace, pages in work))
+
+
+class Cycle(NamedTuple):
+    started: float
+    pages: int
+    predicted: float
+    actual: float = 0
+
+
+class Forecast:
+    """Predicts each cycle from its hosts' paces, and learns by how much that falls short."""
+
+    def __init__(self, cycles: MutableMapping[str, Cycle], fetchers: int) -> None:
+        self._cycles, self._fetchers = cycles, fetchers
+        self._open: dict[int, tuple[Cycle, float]] = {}  # with what the paces alone predicted
+        self._overhead: float | None = None  # of the log, and of the last requests
+
+    def open(self, shares: list[list[tuple[Pace, int]]], now: float) -> int:
+        """Takes each agent's work, and gives the cycle's number."""
+        model = max(agent_time(each, self._fetchers) for each in shares)
+        paces, pages = zip(*(pair for each in shares for pair in each), strict=True)
+        number = 1 + max([*map(int, self._cycles), *self._open], default=0)
+        cycle = Cycle(now, sum(pages), max(0, model + (self._overhead or 0)))
+        self._open[number] = cycle, model if all(pace.samples >= 2 for pace in paces) else 0
+        return number
+
+    def close(self, number: int, now: float) -> Cycle:
+        cycle, model = self._open.pop(number)
+        self._cycles[str(number)] = cycle = cycle._replace(actual=now - cycle.started)
+        self._cycles.pop(str(number - _CYCLES_KEPT), None)
+        if model:
+            missed = cycle.actual - model
+            self._overhead = missed if self._overhead is None else blend(self._overhead, missed)
+        return cycle
 
 
 def balanced(loads: Mapping[str, float], agents: int, now: Mapping[str, int]) -> dict[str, int]:

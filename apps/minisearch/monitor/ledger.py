@@ -12,6 +12,7 @@ from minisearch.urls import stable_hash
 Event = dict[str, Any]
 
 SUCCESSES = (Outcome.FETCHED, Outcome.UNCHANGED, Outcome.GONE)
+_BLANK = "what is watched has no text; to watch an attribute, end the select with /@NAME"
 
 
 class Page(NamedTuple):
@@ -61,9 +62,12 @@ class Ledger:
             version = Version(last.digest)  # a 304 must not hide that its select still fails
         elif outcome is Outcome.UNCHANGED and version.digest != last.digest:
             version = Version()  # it is like one that we no longer hold, so we ask for all of it
-        self.checks[visit.key] = Check(visit.order, visit.ctime, outcome, visit.problem, *version)
+        event = self._event(visit, page) if outcome in (Outcome.FETCHED, Outcome.GONE) else None
+        is_blank = (page := self.pages.get(visit.key)) and page.blocks == []
+        problem = visit.problem or _BLANK * bool(is_blank)
+        self.checks[visit.key] = Check(visit.order, visit.ctime, outcome, problem, *version)
         self._count(visit, outcome)
-        return self._event(visit, page) if outcome in (Outcome.FETCHED, Outcome.GONE) else None
+        return event
 
     def _event(self, visit: Visit, page: Page | None) -> Event | None:
         old = page.blocks if page and (page.recipe == visit.recipe or visit.data is None) else None

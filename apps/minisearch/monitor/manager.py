@@ -1,9 +1,9 @@
 """The manager: the loop that joins the log, the planner, the ledger and the sinks."""
 
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from minihadoop import FormatError, MinihadoopError
@@ -13,15 +13,16 @@ from minisearch.fetch.options import FetchOptions
 from minisearch.monitor import messages
 from minisearch.monitor.agent import Briefing
 from minisearch.monitor.ledger import Check, Event
-from minisearch.monitor.messages import Done, Hello, Order, Visit
+from minisearch.monitor.messages import Done, Hello, Order, Pause, Recall, Visit
 from minisearch.monitor.planning import Planner, Policy
-from minisearch.monitor.services import Services
+from minisearch.monitor.services import Services, briefly
 from minisearch.monitor.sinks import Courier, Sink
 from minisearch.monitor.storage import Listing, MonitorStore
-from minisearch.monitor.watch_list import WatchedFile, WatchList, politeness_key
+from minisearch.monitor.watch_list import WatchedFile, WatchList
 
 _LOOK_EVERY = 0.25  # seconds, at the watch list
 _LARGEST_BATCH = 32 << 20  # bytes of messages, at which a batch ends early
+_SILENCE = 5
 _PATIENCE = 15  # at the end, with a sink that takes nothing
 
 
@@ -50,7 +51,7 @@ class Manager:
         store, setup = self._store, self._setup
         self._run = store.take_over()
         try:
-            with closing(store), Services(runner, store) as self._services:
+            with Services(runner, store) as self._services:
                 self._log = self._services.log
                 if self._services.end_earlier():
                     for host in list(store.paces):
@@ -60,7 +61,7 @@ class Manager:
                 self._catch_up()
                 self._serve()
         except MinihadoopError:
-            if store.is_ours():
+            if briefly(store.is_ours) is not False:
                 raise
             raise MinihadoopError(
                 f"another `minisearch monitor {store.name}` has taken over, or it was deleted"
@@ -93,7 +94,20 @@ class Manager:
                 next_look = now + _LOOK_EVERY
                 self._look_around()
             wait = min(next_batch, next_look, planner.wakes_at()) - time.time()
-            self._take(self._log.fetch(self._positions, max(0, wait)))
+            self._take(self._listen(max(0, wait)))
+
+    def _listen(self, seconds: float) -> list[Message]:
+        """Here nothing is half done, so Ctrl-C can end the batch. Elsewhere the next run does."""
+        alarm = threading.Timer(_SILENCE, self._warn, ["the log does not answer; waiting for it"])
+        alarm.start()
+        try:
+            return self._log.fetch(self._positions, seconds)
+        except KeyboardInterrupt:
+            briefly(self._commit)
+            briefly(lambda: [each.drain(1) for each in self._couriers])
+            raise
+        finally:
+            alarm.cancel()
 
     def _take(self, found: list[Message]) -> None:
         for partition, offset, value in found:
@@ -102,10 +116,12 @@ class Manager:
             match content := messages.decode(value):
                 case Visit():
                     self._take_visit(content)
+                case Pause():
+                    self._planner.paused(content)
                 case Done():
                     if cycle := self._planner.done(content, time.time()):
                         took = f"{cycle.actual:.2f} s; predicted {cycle.predicted:.2f} s"
-                        self._say(f"Visited {cycle.pages} pages in {took}")
+                        self._say(f"Visited {_count(cycle.pages, 'page')} in {took}")
                 case Hello(run, agent, incarnation, node, pid) if run == self._run:
                     self._say(f"Agent {agent} is process {pid} on {node}")
                     self._send(self._planner.hello(agent, incarnation, time.time()))
@@ -117,12 +133,12 @@ class Manager:
         before = ledger.checks.get(visit.key, Check())
         if event := ledger.apply(visit):
             self._events.append(event)
-        is_news = visit.problem != before.problem or before.order >> 32 != self._run
-        if visit.problem and is_news:
-            self._problems[visit.problem].append(visit.code)
-        self._planner.visited(visit, politeness_key(visit.url))
+        problem, is_first = ledger.checks[visit.key].problem, before.order >> 32 != self._run
+        if problem and (problem != before.problem or is_first):
+            self._problems[problem].append(visit.code)
+        self._planner.visited(visit)
 
-    def _send(self, orders: list[tuple[int, Order]]) -> None:
+    def _send(self, orders: Sequence[tuple[int, Order | Recall]]) -> None:
         for agent in {agent for agent, _ in orders}:
             theirs = [messages.encode(order) for whose, order in orders if whose == agent]
             self._log.append(messages.orders_for(agent), theirs)
@@ -155,8 +171,8 @@ class Manager:
         for problem in listed.problems:
             self._warn(problem)
         hosts = len({row.host for row in listed.rows})
-        self._say(f"Watching {len(listed.rows)} pages on {hosts} host{'s' * (hosts != 1)}")
-        self._planner.watch(listed.rows)
+        self._say(f"Watching {_count(len(listed.rows), 'page')} on {_count(hosts, 'host')}")
+        self._send(self._planner.watch(listed.rows))
         self._store.listing[""] = Listing([row.key for row in listed.rows], listed.problems)
         self._review_intervals(anew=True)
 
@@ -179,3 +195,7 @@ class Manager:
 
     def _warn(self, text: str) -> None:
         self._say(f"warning: {text}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,15 +1,15 @@
 """What the log carries: one JSON object each, with its `type`.
 
-orders-N   an `Order` for agent N
+orders-N   an `Order` for agent N, or its `Recall`
 agents     a `Hello` from each agent that starts
-pages-N    of the hosts that hash to N: a `Visit` for each page, and after them the order's `Done`
+pages-N    of the hosts that hash to N: a `Visit` for each page, any `Pause`, and last a `Done`
 """
 
 import json
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from minisearch.monitor.watch_list import Row, page_key
+from minisearch.monitor.watch_list import Row, page_key, politeness_key
 from minisearch.urls import stable_hash
 
 HELLOS = "agents"
@@ -40,6 +40,12 @@ class Order(NamedTuple):
     errands: list[tuple[Row, Version]]
 
 
+class Recall(NamedTuple):
+    """The watch list has changed, so the order is to end early."""
+
+    order: int
+
+
 class Visit(NamedTuple):
     code: str
     ctime: int  # Unix milliseconds
@@ -51,10 +57,22 @@ class Visit(NamedTuple):
     order: int = 0
     recipe: str = ""
     version: Version = Version()
+    seconds: float = 0  # that its last attempt took, if it failed
 
     @property
     def key(self) -> str:
         return page_key(self.code, self.url)
+
+    @property
+    def host(self) -> str:
+        return politeness_key(self.url)
+
+
+class Pause(NamedTuple):
+    """A host has asked for one. It goes out at once, since the agent may die before its `Done`."""
+
+    host: str
+    until: float
 
 
 class Done(NamedTuple):
@@ -73,8 +91,8 @@ class Hello(NamedTuple):
     pid: int
 
 
-Content = Order | Visit | Done | Hello
-_TYPES = {kind.__name__.lower(): kind for kind in (Order, Visit, Done, Hello)}
+Content = Order | Recall | Visit | Pause | Done | Hello
+_TYPES = {kind.__name__.lower(): kind for kind in get_args(Content)}
 
 
 def orders_for(agent: int) -> str:

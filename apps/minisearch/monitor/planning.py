@@ -9,16 +9,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from minisearch.fetch.hosts import Host
 from minisearch.monitor import estimates
-from minisearch.monitor.estimates import Pace
-from minisearch.monitor.messages import Done, Order, Outcome, Version, Visit
+from minisearch.monitor.estimates import Cycle, Forecast, Pace
+from minisearch.monitor.messages import Done, Order, Outcome, Pause, Recall, Version, Visit
 from minisearch.monitor.watch_list import Row
 
 _ORDER_SIZE = 1 << 20  # characters, well within what a message may hold
-_CYCLES_KEPT = 200
+_REST = 10  # times as long as its failure took, so that a page which hangs holds up its host little
+_MOMENTS = ("last_response", "paused_until")
 
 
 class Policy(NamedTuple):
@@ -28,13 +29,6 @@ class Policy(NamedTuple):
     cycles: int | None = None
     round_robin: bool = False
     conditional: bool = True
-
-
-class Cycle(NamedTuple):
-    started: float
-    pages: int
-    predicted: float
-    actual: float = 0
 
 
 @dataclass
@@ -63,6 +57,7 @@ class Planner:
     ) -> None:
         self.paces = paces
         self.cycles = cycles
+        self._forecast = Forecast(cycles, policy.fetchers)
         self._policy = policy
         self._version_of = version_of
         self._numbers = itertools.count(1)
@@ -76,17 +71,16 @@ class Planner:
         self._shortest = math.inf
         self._origin: float | None = None
         self._next_cycle = 0.0
-        self._open: dict[int, tuple[Cycle, float]] = {}  # with what the model alone predicted
-        self._overhead: float | None = None  # of the log, and of the last requests' stragglers
 
     def begin(self, run: int) -> None:
         self._numbers = itertools.count(run << 32)
 
     # Events
 
-    def watch(self, rows: list[Row]) -> None:
-        """A row that is new or edited is due at once."""
+    def watch(self, rows: list[Row]) -> list[tuple[int, Recall]]:
+        """A row that is new or edited is due at once, so its host's order is cut short."""
         before = {row for site in self._sites.values() for row in site.rows.values()}
+        edited = {row.host for row in before.symmetric_difference(rows)} & self._trips.keys()
         self._due = {row.key: self._due[row.key] if row in before else 0 for row in rows}
         self._sites = {}
         for row in rows:
@@ -96,6 +90,7 @@ class Planner:
         if (shortest := min((row.interval for row in rows), default=math.inf)) != self._shortest:
             self._shortest, self._next_cycle = shortest, 0
         self._assign()
+        return [(self._trips[host].agent, Recall(self._trips[host].number)) for host in edited]
 
     def hello(self, agent: int, incarnation: str, now: float) -> list[tuple[int, Order]]:
         """What its predecessor has left undone."""
@@ -113,22 +108,45 @@ class Planner:
 
     def rest(self, host: str, now: float) -> None:
         """For all we know, a request to it has only just ended."""
-        pace = self.paces[host]
-        self.paces[host] = pace._replace(memory=pace.memory | {"last_response": now})
+        self._remember(host, {"last_response": now})
 
-    def visited(self, visit: Visit, host: str) -> None:
-        if (trip := self._trips.get(host)) and trip.number == visit.order:
-            trip.unreported.pop(visit.key, None)
+    def paused(self, pause: Pause) -> None:
+        self._remember(pause.host, {"paused_until": pause.until})
+
+    def visited(self, visit: Visit) -> None:
+        if (trip := self._trips.get(visit.host)) and trip.number == visit.order:
+            row = trip.unreported.pop(visit.key, None)
+            if row and row.key in self._due and (skipped := _REST * visit.seconds // row.interval):
+                self._advance(row, int(skipped), self._due[row.key] + skipped * row.interval)
+                site = self._sites[row.host]
+                site.due = min(self._due[key] for key in site.rows)
             if visit.attempts:
                 self._failed[visit.key] = visit.order * (visit.outcome is Outcome.FAILED)
 
     def done(self, done: Done, now: float) -> Cycle | None:
         """The cycle, if this was the last of its orders."""
         if (trip := self._trips.get(done.host)) and trip.number == done.order:
-            pace = self.paces[done.host].after(done.seconds)
+            for row in trip.unreported.values():  # it was recalled
+                if (site := self._sites.get(done.host)) and row.key in site.rows:
+                    self._due[row.key] = site.due = 0
+                    self._visits[row.key] -= 1
+            pace = self.paces[done.host]
+            pace = pace if trip.unreported else pace.after(done.seconds)
             self.paces[done.host] = pace._replace(delay=done.delay, memory=done.memory)
             return self._end_trip(done.host, now)
+        if not self._incarnations:  # it is of the run before
+            self._remember(done.host, done.memory)
         return None
+
+    def _remember(self, host: str, news: dict[str, Any]) -> None:
+        if pace := self.paces.get(host):
+            latest = {name: max(news.get(name, 0), pace.memory.get(name, 0)) for name in _MOMENTS}
+            self.paces[host] = pace._replace(memory=pace.memory | news | latest)
+
+    def _advance(self, row: Row, visits: int, due: float) -> None:
+        self._visits[row.key] += visits
+        covered = self._visits[row.key] * row.interval / self._shortest
+        self._due[row.key] = math.inf if covered >= (self._policy.cycles or math.inf) else due
 
     # Decisions
 
@@ -165,7 +183,8 @@ class Planner:
             needed = pace.alone(pages, self._policy.fetchers) + pace.delay
             if (needed if pace.samples >= 2 else pages * pace.delay) > shortest:
                 warning = (
-                    f"{host} cannot be visited politely within its interval of {shortest:g} s: "
+                    f"{host} cannot be visited {'politely ' * bool(pace.delay)}within its interval "
+                    f"of {shortest:g} s: "
                     f"{pages:.0f} pages at a delay of {pace.delay:g} s take about {needed:.1f} s; "
                     "lengthen the interval, or watch fewer of its pages"
                 )
@@ -184,10 +203,7 @@ class Planner:
                 break
             taken.append(row)
             size += len(row.key + row.select + row.ignore) + 100
-            self._visits[row.key] += 1
-            cycles = self._policy.cycles or math.inf
-            is_last = self._visits[row.key] * row.interval >= cycles * self._shortest
-            due[row.key] = math.inf if is_last else self._next_multiple(row.interval, now)
+            self._advance(row, 1, self._next_multiple(row.interval, now))
         site.due = min(due[key] for key in site.rows)
         # An agent gives up on a host that keeps failing, so the pages that do must not come first.
         return sorted(taken, key=lambda row: self._failed[row.key])
@@ -223,21 +239,10 @@ class Planner:
         shares = defaultdict(list)
         for host, rows in work.items():
             shares[self._owners[host]].append((self.paces[host], len(rows)))
-        model = max(estimates.agent_time(each, self._policy.fetchers) for each in shares.values())
-        is_learned = all(self.paces[host].samples >= 2 for host in work)
-        number = 1 + max([*map(int, self.cycles), *self._open], default=0)
-        cycle = Cycle(now, sum(map(len, work.values())), max(0, model + (self._overhead or 0)))
-        self._open[number] = cycle, model if is_learned else 0
-        return number
+        return self._forecast.open(list(shares.values()), now)
 
     def _end_trip(self, host: str, now: float) -> Cycle | None:
         number = self._trips.pop(host).cycle
         if number is None or any(trip.cycle == number for trip in self._trips.values()):
             return None
-        cycle, model = self._open.pop(number)
-        self.cycles[str(number)] = cycle._replace(actual=now - cycle.started)
-        self.cycles.pop(str(number - _CYCLES_KEPT), None)
-        if model:
-            missed, known = now - cycle.started - model, self._overhead
-            self._overhead = missed if known is None else estimates.blend(known, missed)
-        return self.cycles[str(number)]
+        return self._forecast.close(number, now)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
@@ -12,6 +13,20 @@ from minisearch.monitor.agent import Briefing, MonitorAgent
 from minisearch.monitor.storage import MonitorStore
 
 _SETTINGS = {"mapreduce.job.client.timeout": "60s", "mapreduce.reduce.maxattempts": 20}
+_BRIEF = 5  # seconds
+
+
+def briefly(work: Callable[[], object]) -> object:
+    """Its result, or None. On the way out we do not wait for a cluster that has gone."""
+    results = []
+
+    def attempt() -> None:
+        with suppress(MinihadoopError, OSError):
+            results.append(work())
+
+    (thread := threading.Thread(target=attempt, daemon=True)).start()
+    thread.join(_BRIEF)
+    return next(iter(results), None)
 
 
 class Services:
@@ -25,11 +40,14 @@ class Services:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(MinihadoopError, OSError):  # their time-out ends them in any case
-            for job in reversed(self._jobs):
-                job.kill()
-            if self._store.is_ours():
-                self._store.note_jobs([])
+        briefly(self._end)  # their time-out ends them in any case
+
+    def _end(self) -> None:
+        for job in reversed(self._jobs):
+            job.kill()
+        if self._store.is_ours():
+            self._store.note_jobs([])
+        self._store.close()
 
     def end_earlier(self) -> bool:
         """Whether the run before has left any."""

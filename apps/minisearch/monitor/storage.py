@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 
 from minihadoop import FormatError
 from minihadoop.log import Journal
-from minisearch.monitor.estimates import Pace
+from minisearch.monitor.estimates import Cycle, Pace
 from minisearch.monitor.ledger import Event, Ledger
-from minisearch.monitor.planning import Cycle
 from minisearch.monitor.tables import Table, Tables
 from minisearch.store import CrawlStore
 

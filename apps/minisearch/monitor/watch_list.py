@@ -59,10 +59,10 @@ def politeness_key(url: str) -> str:
 
 
 class WatchedFile:
-    def __init__(self, path: str, interval: float) -> None:
-        self._path, self._interval = path, interval
+    def __init__(self, path: str, interval: float, encoding: str | None = None) -> None:
+        self._path, self._interval, self._encoding = path, interval, encoding
         self._read = self._seen = self._stamp()
-        self.first = read_watch_list(path, interval)
+        self.first = read_watch_list(path, interval, encoding)
 
     def edited(self) -> WatchList | None:
         """The new list, once two calls have found the file alike: an editor may be halfway."""
@@ -70,7 +70,7 @@ class WatchedFile:
         if self._seen != before or self._seen == self._read:
             return None
         self._read = self._seen
-        return read_watch_list(self._path, self._interval)
+        return read_watch_list(self._path, self._interval, self._encoding)
 
     def _stamp(self) -> object:
         try:
@@ -80,14 +80,14 @@ class WatchedFile:
         return os.path.isfile(self._path) and (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
-def read_watch_list(path: str, interval: float) -> WatchList:
+def read_watch_list(path: str, interval: float, encoding: str | None = None) -> WatchList:
     """A bad row is a problem, and the rest are kept. A bad file is a `FormatError`."""
     with open(path, "rb") as file:
         if len(data := file.read(MAX_FILE + 1)) > MAX_FILE:
             raise FormatError(f"{path} is over {MAX_FILE >> 20} MiB")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise FormatError(f"{path} is a workbook; save it as CSV")
-    lines = re.split("\r\n|\r|\n", to_utf8(data, None)[0].decode())
+    lines = re.split("\r\n|\r|\n", to_utf8(data, encoding)[0].decode())
     start, separator, names = _heading(lines, path)
     rows: dict[str, Row] = {}
     problems = [
@@ -95,6 +95,11 @@ def read_watch_list(path: str, interval: float) -> WatchList:
         for name in names
         if name and name not in _COLUMNS
     ]
+    problems += (
+        f"{path}, line {number}: it is taken as a comment; if the # is part of a code, quote that"
+        for number, line in enumerate(lines[start:], start=start + 1)
+        if re.match(r"#\d+[,;\t|]", line)
+    )
     for count, (number, cells) in enumerate(_records(lines, start, separator)):
         if count >= MAX_ROWS:
             raise FormatError(f"{path} has over {MAX_ROWS} rows")
@@ -159,6 +164,8 @@ def _row(names: list[str], cells: list[str] | None, interval: float) -> Row:
 
 
 def _seconds(text: str) -> float:
+    if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
+        raise ValueError(f"interval: {text} could be thousands or a fraction; write it otherwise")
     found = re.fullmatch(r"([0-9]*\.?[0-9]+|[0-9]+,[0-9]{1,2}) ?([a-z]*)", text.lower())
     seconds = float(found[1].replace(",", ".")) * _UNITS.get(found[2], 0) if found else 0
     if not SHORTEST <= seconds <= LONGEST:

@@ -4,6 +4,7 @@ import itertools
 from typing import Any
 
 from minisearch.parse.links import INLINE, MAX_LINKS, outermost_inline
+from minisearch.parse.text import BLOCK_TAGS, NEVER_TEXT, text_of
 from minisearch.parse.tree import Tree
 from minisearch.urls import Base
 
@@ -48,6 +49,10 @@ def _around(box: Any) -> str:
 
 
 def _text(element: Any) -> str:
+    if element.tag in NEVER_TEXT:
+        return ""
+    if len(element) and next(element.iterdescendants(*BLOCK_TAGS, *NEVER_TEXT), None) is not None:
+        return text_of(element)[:_LOOKED_AT]
     return "".join(itertools.islice(element.itertext(), 10))[:_LOOKED_AT]
 
 

@@ -1,7 +1,7 @@
 """Removes what a page keeps from its readers' eyes, as far as the page alone can tell.
 
 It reads attributes, inline styles, and the rules of `<style>` elements that name one class or id.
-Style sheets in other files are never fetched.
+A rule is not believed if one that we cannot read may undo it. Other files are never fetched.
 """
 
 import re
@@ -13,28 +13,35 @@ from lxml import etree
 from minisearch.parse.tree import Tree
 
 Style = dict[str, str]
+Rules = dict[tuple[str, str], tuple[tuple[int, ...], Style]]
 
 _ZERO = r"[+-]?(?:0+\.?0*|\.0+)(?:[a-z%]*)"
 _FAR = r"-(?:[0-9]{4,}|[5-9][0-9]{2})(?:\.[0-9]*)?[a-z%]+"
 _HIDING = {
     "display": re.compile("none"),
-    "visibility": re.compile("hidden|collapse"),
     "opacity": re.compile(_ZERO),
     "color": re.compile(r"transparent|rgba\(.*,0\)"),
     "text-indent": re.compile(_FAR),
     "left": re.compile(_FAR),
     "top": re.compile(_FAR),
+    "right": re.compile(_FAR),
+    "clip": re.compile(r"rect\((?:[01](?:px)?,?){4}\)"),
     "margin-left": re.compile(_FAR),
 }
-_TINY = re.compile(rf"{_ZERO}|[012](?:\.[0-9]*)?p[xt]")
+_TINY = re.compile(rf"{_ZERO}|[012](?:\.[0-9]*)?p[xt]|0?\.0[0-9]*r?em")
+_INHERITED = {"font-size": _TINY, "visibility": re.compile("hidden|collapse")}
 _MARKED = etree.XPath("//*[@style or @hidden or @color or @bgcolor or @type='hidden']")
 _NAMED = etree.XPath("//*[@class or @id]")
 _SELECTOR = re.compile(r"([a-z0-9]*)([.#][\w-]+)?", re.I)
 _COLOURS = {"white": "#ffffff", "black": "#000000", "rgb(255,255,255)": "#ffffff"}
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 _LONGEST_SHEET = 1 << 20
 
 
 def remove_hidden(tree: Tree) -> None:
+    for element in list(tree.root.iter("noscript", "template", "dialog")):
+        if element.get("open") is None:
+            element.clear(keep_tail=True)
     styles = _styles(tree)
     sheets = [each.get("rel", "").lower() for each in tree.by_tag["link"]]
     is_plain = "stylesheet" not in sheets and b"background" not in tree.html
@@ -44,20 +51,23 @@ def remove_hidden(tree: Tree) -> None:
         ink = _colour(style.get("color", ""))
         if _is_hidden(style) or (ink and ink == _paper(element, styles, is_plain=is_plain)):
             element.clear(keep_tail=True)
-        elif _TINY.fullmatch(style.get("font-size", "")):
-            _remove_unless_resized(element, styles)
+        for name, hiding in _INHERITED.items():
+            if hiding.fullmatch(style.get(name, "")):
+                _remove_unless_undone(element, name, styles)
 
 
 def _is_hidden(style: Style) -> bool:
+    if "animation" in style or "animation-name" in style:  # it fades or slides in
+        return style.get("display") == "none"
     if any(name in style and how.fullmatch(style[name]) for name, how in _HIDING.items()):
         return True
     sizes = (style.get(name, "") for name in ("height", "width", "max-height"))
     return style.get("overflow") == "hidden" and any(map(_TINY.fullmatch, sizes))
 
 
-def _remove_unless_resized(element: Any, styles: dict[Any, Style]) -> None:
+def _remove_unless_undone(element: Any, name: str, styles: dict[Any, Style]) -> None:
     """Layouts set a size of 0 on a box, and a real one on what is in it."""
-    if any("font-size" in styles.get(each, ()) for each in element.iterdescendants()):
+    if any(name in styles.get(each, ()) for each in element.iterdescendants()):
         element.text = None
     else:
         element.clear(keep_tail=True)
@@ -81,14 +91,17 @@ def _colour(text: str) -> str:
 
 
 def _styles(tree: Tree) -> dict[Any, Style]:
-    """Of each element that has any. Later rules win, and an element's own style last."""
+    """The more specific rule wins, then the later one, and an element's own style last."""
     styles: dict[Any, Style] = defaultdict(dict)
-    if rules := _rules(tree):
+    rules, doubts = _rules(tree)
+    if rules or doubts:
         for element in (*tree.root.iter("html", "body"), *_NAMED(tree.root)):  # type: ignore[misc]
             names = ["", f"#{element.get('id')}", *("." + c for c in _classes(element))]
             found = (rules.get((tag, name)) for name in names for tag in ("", element.tag))
             for _, style in sorted(filter(None, found), key=lambda rule: rule[0]):
                 styles[element] |= style
+            for doubted in (each for name in names for each in doubts.get(name, ())):
+                styles[element][doubted] = "inherit"
     marked: Any = _MARKED(tree.root)
     for element in marked:
         style = styles[element]
@@ -105,9 +118,11 @@ def _classes(element: Any) -> list[str]:
     return str(element.get("class", "")).split()
 
 
-def _rules(tree: Tree) -> dict[tuple[str, str], tuple[int, Style]]:
-    """By tag and by `.class` or `#id`: its place, and what it sets. `@media` is left out."""
-    rules: dict[tuple[str, str], tuple[int, Style]] = {}
+def _rules(tree: Tree) -> tuple[Rules, dict[str, set[str]]]:
+    """By tag and by `.class` or `#id`: its precedence, and what it sets. And by `.class` or `#id`,
+    what may also be set by `@media` or by a selector that is too hard for us."""
+    rules: Rules = {}
+    doubts = defaultdict[str, set[str]](set)
     sheets = tree.root.iter("style") if b"<style" in tree.html.lower() else ()
     text = "".join(
         each.text or ""
@@ -115,19 +130,26 @@ def _rules(tree: Tree) -> dict[tuple[str, str], tuple[int, Style]]:
         if each.get("media", "all") in ("all", "screen") and each.getparent().tag != "noscript"
     )
     depth, before, selectors = 0, "", ""
-    pieces = re.split("([{}])", re.sub(r"/\*.*?(?:\*/|\Z)", "", text[:_LONGEST_SHEET], flags=re.S))
-    for place, piece in enumerate(pieces):
+    for place, piece in enumerate(re.split("([{}])", _COMMENT.sub("", text[:_LONGEST_SHEET]))):
         if piece == "{":
-            depth, selectors = depth + 1, "" if depth else before.rpartition(";")[2]
+            depth, selectors = depth + 1, before.rpartition(";")[2]
         elif piece == "}":
-            matches = (_SELECTOR.fullmatch(each.strip()) for each in selectors.split(","))
-            for key in ((m[1].lower(), m[2] or "") for m in matches if m and m[0]):
-                rules[key] = place, rules.get(key, (0, {}))[1] | _declarations(before[:2000])
+            style = _declarations(before[:2000])
+            for selector in filter(None, map(str.strip, selectors.split(","))):
+                if depth == 1 and (simple := _SELECTOR.fullmatch(selector)):
+                    tag, name = key = simple[1].lower(), simple[2] or ""
+                    precedence = "#" in name, "." in name, bool(tag), place
+                    rules[key] = precedence, rules.get(key, (0, {}))[1] | style
+                elif not _is_hidden(style):
+                    for name in re.findall(r"[.#][\w-]+", selector.split()[-1]):
+                        doubts[name].update(style)
             depth, selectors = max(0, depth - 1), ""
         before = piece
-    return rules
+    return rules, doubts
 
 
 def _declarations(text: str) -> Style:
-    pairs = (each.partition(":") for each in "".join(text.lower().split()).split(";"))
+    pairs = (
+        each.partition(":") for each in "".join(_COMMENT.sub("", text).lower().split()).split(";")
+    )
     return {name: value.removesuffix("!important") for name, _, value in pairs if value}

@@ -51,7 +51,7 @@ def text_of(element: Any) -> str:
         return tidy(" ".join(element.itertext()))
 
 
-def main_text(tree: Tree, render: Callable[[Any], str] = text_of) -> str:
+def main_text(tree: Tree, render: Callable[[Any], str] = text_of, *, articles: bool = True) -> str:
     """What the page marks as its main part, or else all but its navigation. It spoils the tree."""
     root = tree.root
     for tag in _SURROUNDINGS:
@@ -64,7 +64,7 @@ def main_text(tree: Tree, render: Callable[[Any], str] = text_of) -> str:
     parts: Any = remaining("main")[:1]
     if not parts and any(mark in tree.html for mark in _MARKS):
         parts = _MARKED_MAIN(root)
-    parts = parts or remaining("article")
+    parts = parts or remaining("article") * articles
     if len(parts) == 1 and (text := render(parts[0])):
         return text
     outer = root.findall("body/*")

@@ -54,6 +54,14 @@ def generation_of(store: CrawlStore) -> Path:
     return generation
 
 
+def staleness(store: CrawlStore, searcher: "Searcher") -> list[str]:
+    """A note, if the index is behind."""
+    made_from, newest = searcher.index.manifest.ranking, store.ranking()
+    if int(made_from[:5]) < store.last_change() or (newest and newest.name != made_from):
+        return [f"the crawl has changed since it was indexed; run `minisearch index {store.name}`"]
+    return []
+
+
 class Searcher:
     """For one thread at a time."""
 

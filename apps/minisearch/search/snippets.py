@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
 
 from minisearch.index.terms import UNSPACED, WORD, terms_of
@@ -12,6 +14,7 @@ Span = tuple[int, int]
 LENGTH = 220
 _LEAD = 50  # characters before the first mark
 _MOST_PLACES = 30  # of each word that are considered
+_ACCENTED = re.compile("[\xc0-\u024f]")
 
 
 def snippet(text: str, words: list[Word]) -> str:
@@ -47,11 +50,12 @@ def marks(text: str, words: list[Word]) -> list[Span]:
 
 def _find(text: str, word: Word) -> Iterator[Span]:
     """Looks only where the start of the word is, which is far quicker than stemming the text."""
-    lower = text.lower()
+    lower = _ACCENTED.sub(_unaccented, text.lower())
     lower = lower if len(lower) == len(text) else text
     is_unspaced = UNSPACED.match(word.text)
-    start = os.path.commonprefix([word.term[:-1] or word.term, word.text.lower()])  # noqa: RUF071
-    start, at = word.text.lower() if is_unspaced or not start else start, -1
+    plain = _ACCENTED.sub(_unaccented, word.text.lower())
+    start = os.path.commonprefix([word.term[:-1] or word.term, plain])  # noqa: RUF071
+    start, at = plain if is_unspaced or not start else start, -1
     for _ in range(20 * _MOST_PLACES):
         if (at := lower.find(start, at + 1)) < 0:
             return
@@ -61,6 +65,10 @@ def _find(text: str, word: Word) -> Iterator[Span]:
             whole = WORD.match(_blanked(text[at : at + 100]))
             if whole and word.term in terms_of(whole[0]):
                 yield at, at + whole.end()
+
+
+def _unaccented(letter: re.Match[str]) -> str:
+    return unicodedata.normalize("NFD", letter[0])[0]
 
 
 def _blanked(text: str) -> str:

@@ -45,9 +45,10 @@ class Browser:
                 f"LIMIT {_PER_PAGE} OFFSET :start",
                 asked,
             ).fetchall()
+            counting = f"SELECT count(*) FROM pages {where}"
+            total = rows[0]["total"] if rows else database.execute(counting, asked).fetchone()[0]
         pages = [{name: row[name] for name in (*COLUMNS, "duplicate_of")} for row in rows]
         view = {"sort": sort, "order": order, "filter": text, "in": column}
-        total = rows[0]["total"] if rows else 0
         return {"pages": pages, "total": total, "start": asked["start"], "view": view}
 
     def page(self, ask: Ask) -> Json:

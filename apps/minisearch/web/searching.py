@@ -7,7 +7,7 @@ from typing import Any
 
 from minihadoop.pages import Ask, Html, link, table, tag
 from minisearch.search.query import MAX_LENGTH, BadQuery
-from minisearch.search.searcher import MAX_RESULTS, Searcher, as_json, generation_of
+from minisearch.search.searcher import MAX_RESULTS, Searcher, as_json, generation_of, staleness
 from minisearch.store import CrawlStore
 
 Json = dict[str, Any]
@@ -37,6 +37,7 @@ class SearchPage:
             except BadQuery as error:
                 return {"query": query[:MAX_LENGTH], "error": str(error)}
             seconds = time.perf_counter() - started
+            answer.notes.extend(staleness(self._store, searcher))
         asked = {"query": query, "start": start, "count": count, "seconds": seconds}
         return asked | answer._asdict() | {"results": list(map(as_json, answer.results))}
 
@@ -70,7 +71,7 @@ def draw(data: Json) -> Iterator[object]:
     yield tag("p", f"{found}, from {tiers} in {1000 * data['seconds']:.0f} ms.", class_="quiet")
     yield [tag("p", note, class_="warn") for note in data["notes"]]
     yield tag("ol", map(_result, data["results"]), class_="results")
-    yield not data["results"] and tag("p", "Nothing matches. ", _HELP)
+    yield not data["matches"] and tag("p", "Nothing matches. ", _HELP)
     start, count = data["start"], data["count"]
     same = {"q": data["query"], "count": count if count != 10 else None}
     has_more = start + count < data["matches"] or (not is_whole and len(data["results"]) == count)

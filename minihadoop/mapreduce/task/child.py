@@ -67,7 +67,7 @@ def main(tracker: socket.socket) -> None:
                 end_own_group()
             send(attempt.report())
 
-    threading.Thread(target=keep_in_touch, daemon=True).start()
+    (reporter := threading.Thread(target=keep_in_touch, daemon=True)).start()
     try:
         attempt.run(programs.load(work.spec.program, folder.code))
         outcome = attempt.report(AttemptState.SUCCEEDED)
@@ -77,6 +77,7 @@ def main(tracker: socket.socket) -> None:
         sys.stdout.flush()
         sys.stderr.flush()
     send(outcome)
+    reporter.join()  # until the tracker hangs up: were we first, it could lose that last report
 
 
 def _print_to(log_file: str) -> None:

@@ -1,6 +1,5 @@
 """README.md says what to write."""
 
-
 from minigraph import Vertex
 
 
