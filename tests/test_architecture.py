@@ -2,13 +2,11 @@
 
 import ast
 import importlib
-import re
 import subprocess
 import sys
 
 import pytest
 
-from minihadoop.common import keys
 from tests.support.commands import ROOT
 
 PUBLIC = {"minihadoop", "minihadoop.fs", "minihadoop.mapreduce", "minihadoop.cluster", "minigraph"}
@@ -58,12 +56,3 @@ def test_daemons_load_nothing_heavy():
         "print(sorted({'aiohttp', 'numpy', 'lxml'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
-
-
-def test_the_configuration_page_lists_every_key_as_declared():
-    rows = re.findall(r"^\| `[a-z].*", (ROOT / "docs/configuration.md").read_text(), re.M)
-    shown = {"": "", "\t": "tab"}
-    assert rows == [
-        f"| `{key.name}` | {shown.get(key.default, f'`{key.default}`')} | {key.meaning} |"
-        for key in keys.DECLARED.values()
-    ]

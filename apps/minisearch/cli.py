@@ -103,6 +103,7 @@ def _add_own_options(of: dict[str, CommandParser]) -> None:
     option("--continuous", action="store_true", help="keep crawling, revisiting and ranking")
     option("--every", type=at_least(0.1), default=60, metavar="S", help="a cycle (default: 60)")
     option("--cycles", type=at_least(1), metavar="N", help="stop after this many")
+    of["demo"].add_argument("--name", help="of the crawl (default: a new one)")
     of["recrawl"].add_argument("--all", action="store_true", help="every page, due or not")
     of["why"].add_argument("url", metavar="URL")
     option = of["export"].add_argument

@@ -4,18 +4,16 @@ This is MapReduce with the distribution left out, and a good place to start read
 """
 
 import contextlib
-import itertools
-import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any
 
 from minihadoop.common.config import Config
 from minihadoop.fs import locate
 from minihadoop.mapreduce import counters
 from minihadoop.mapreduce.commit import Staging
+from minihadoop.mapreduce.in_process import InProcessBackend
 from minihadoop.mapreduce.protocol import (
     Assignment,
     JobFailed,
@@ -28,26 +26,16 @@ from minihadoop.mapreduce.protocol import (
 )
 from minihadoop.mapreduce.task.attempt import Attempt, JobFolder
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 _HERE = "inline"
 
 
-class InlineBackend:
+class InlineBackend(InProcessBackend):
     """Implements `JobClientProtocol`. A job has ended by the time `submit` returns."""
 
     def __init__(self, conf: Config) -> None:
+        super().__init__("inline")
         self._conf = conf
-        self._ids = (f"job_inline{os.urandom(4).hex()}_{n:04}" for n in itertools.count(1))
         self._outcomes: dict[str, JobStatus | JobFailed] = {}
-
-    def call(self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **_: P.kwargs) -> R:
-        result: R = getattr(self, method.__name__)(*args)
-        return result
-
-    def new_job_id(self) -> str:
-        return next(self._ids)
 
     def trackers(self) -> list[TrackerInfo]:
         return [TrackerInfo(_HERE, _HERE, 1)]

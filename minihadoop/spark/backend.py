@@ -1,16 +1,13 @@
 """The `spark` runner: turns a job into an RDD, follows it, and commits its output."""
 
 import functools
-import itertools
-import os
 import re
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any
 
 from minihadoop.common import keys, schema
 from minihadoop.common.config import Config
@@ -18,6 +15,7 @@ from minihadoop.common.errors import MinihadoopError, UsageError, describe
 from minihadoop.fs import locate
 from minihadoop.mapreduce import counters
 from minihadoop.mapreduce.commit import Staging
+from minihadoop.mapreduce.in_process import InProcessBackend
 from minihadoop.mapreduce.protocol import (
     AttemptReport,
     AttemptState,
@@ -34,26 +32,16 @@ from minihadoop.spark.board import Board
 from minihadoop.spark.session import Action, Session, environment_for
 from minihadoop.spark.starting import cause, check_installed
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-class SparkBackend:
+class SparkBackend(InProcessBackend):
     """Implements `JobClientProtocol`. Spark starts when it is first needed."""
 
     def __init__(self, conf: Config) -> None:
         check_installed()
+        super().__init__("spark")
         self._conf = conf
-        self._ids = (f"job_spark{os.urandom(4).hex()}_{n:04}" for n in itertools.count(1))
         self._jobs: dict[str, _SparkJob] = {}
         self._session: Session | None = None
-
-    def call(self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **_: P.kwargs) -> R:
-        result: R = getattr(self, method.__name__)(*args)
-        return result
-
-    def new_job_id(self) -> str:
-        return next(self._ids)
 
     def trackers(self) -> list[TrackerInfo]:
         (session := self._opened()).wait_until_settled()

@@ -148,7 +148,7 @@ def test_the_api(cluster, crawl):
         second = server.get("/api/search", q="kettle", start=1, count=1)["results"]
         assert second == server.get("/api/search", q="kettle")["results"][1:2]
         titles = [it["title"] for it in server.get("/api/pages", sort="title")["pages"]]
-        assert len(titles) == 13 and titles == sorted(titles, key=str.lower)
+        assert len(titles) == 15 and titles == sorted(titles, key=str.lower)
         assert server.get("/api/pages", filter="UNICORN", **{"in": "keywords"})["total"] == 1
         assert server.get("/api/pages", filter="' OR 1 --")["total"] == 0
         server.get("/api/pages", 400, sort="id; DROP TABLE pages")

@@ -3,7 +3,6 @@
 import io
 import json
 import random
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +12,7 @@ from minihadoop.fs import locate
 from minisearch.crawler import bloom, state_files, warc
 from minisearch.crawler.outcomes import Known, Outcome
 from minisearch.fetch.response import Response
-from tests.support.commands import run
+from tests.support.commands import ROOT, run
 from tests.support.crawls import exported, status, titles, why
 from tests.support.web import page, redirect, serving
 
@@ -52,7 +51,7 @@ def test_rounds_write_what_changed_and_read_back_everything(tmp_path, monkeypatc
 
 def test_a_crawl_in_format_1_opens_and_goes_on(cluster):
     run("minihadoop", "fs", "-mkdir", "-p", "/crawls")
-    run("minihadoop", "fs", "-put", Path(__file__).with_name("stored") / "crawl-1", "/crawls/old")
+    run("minihadoop", "fs", "-put", ROOT / "tests/stored/crawl-1", "/crawls/old")
     assert titles("old") == ["1", "2", "6", "4"]
     assert sum(each["rank"] for each in exported("old")) == pytest.approx(1)
     assert status("old") == {("stored", ""): 4, ("redirected", ""): 1, ("waiting", ""): 5}

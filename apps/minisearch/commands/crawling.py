@@ -98,7 +98,7 @@ def demo(options: Namespace) -> int:
         elif not options.max_pages and not all(map(is_loopback, hosts)):
             options.max_pages = DEMO_PAGES
             print(f"Stopping at {DEMO_PAGES} pages; --max-pages changes that", file=sys.stderr)
-        options.name = time.strftime("demo-%Y%m%d-%H%M%S")
+        options.name = options.name or time.strftime("demo-%Y%m%d-%H%M%S")
         return crawl(options)
 
 

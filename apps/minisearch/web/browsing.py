@@ -12,6 +12,7 @@ from minisearch.export import PAGE_FIELDS
 from minisearch.parse import charsets
 from minisearch.store import CrawlStore
 from minisearch.urls import page_id
+from minisearch.web.paging import pager
 from minisearch.web.snapshot import Snapshot
 
 Json = dict[str, Any]
@@ -130,7 +131,7 @@ def draw_pages(data: Json) -> Iterator[object]:
     )
     sorted_by = {COLUMNS.index(view["sort"]): {"aria_sort": f"{view['order']}ending"}}
     yield table(f"Found: {data['total']:,}", headings, rows, heading_attributes=sorted_by)
-    yield _pager("/pages", data, view)
+    yield pager(data, _PER_PAGE, "/pages", **view)
 
 
 def draw_page(data: Json) -> Iterator[object]:
@@ -163,7 +164,7 @@ def draw_duplicates(data: Json) -> Iterator[object]:
         for each in data["groups"]
     )
     yield table(f"Groups: {data['total']:,}", ("Representative", "Duplicates", "Such as"), groups)
-    yield _pager("/duplicates", data, {})
+    yield pager(data, _PER_PAGE, "/duplicates")
 
 
 def _whole(column: str) -> str:
@@ -186,13 +187,3 @@ def _listed(pages: Iterable[Json]) -> Html:
 
 def _wrapped(text: str) -> Html:
     return tag("span", text, class_="wraps")
-
-
-def _pager(path: str, data: Json, view: Json) -> Html:
-    start = data["start"]
-    return tag(
-        "nav",
-        start > 0 and link("Previous", path, **view, start=max(0, start - _PER_PAGE)),
-        start + _PER_PAGE < data["total"] and link("Next", path, **view, start=start + _PER_PAGE),
-        class_="pager",
-    )

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Iterator
 
-from minihadoop.pages import Ask, Html, link, table, tag
+from minihadoop.pages import Ask, link, table, tag
 from minisearch.monitor.report import Json, Report, local_time, marked
 from minisearch.monitor.storage import MonitorStore
+from minisearch.web.paging import pager
 
 _PAGES, _EVENTS, _RECENT = 100, 20, 10
 
@@ -65,7 +66,7 @@ def draw_overview(data: Json) -> Iterator[object]:
     yield table(
         "Pages", ("Code", "URL", "Events", "Last visit", "Outcome"), map(_row, data["pages"])
     )
-    yield _pager(data, _PAGES, "/monitor", q=data["q"])
+    yield pager(data, _PAGES, "/monitor", q=data["q"])
 
 
 def draw_history(data: Json) -> Iterator[object]:
@@ -77,7 +78,7 @@ def draw_history(data: Json) -> Iterator[object]:
         where = len(data["pages"]) > 1 and f", {event['url']}"
         yield tag("h2", f"{local_time(event['ctime'])}: {event['kind']}", where)
         yield tag("ul", (tag("li", _difference(change)) for change in event["changes"]))
-    yield _pager(data, _EVENTS, "/history", code=data["code"])
+    yield pager(data, _EVENTS, "/history", code=data["code"])
 
 
 def _row(page: Json) -> tuple[object, ...]:
@@ -95,13 +96,3 @@ def _row(page: Json) -> tuple[object, ...]:
 def _difference(change: Json) -> Iterator[object]:
     for side, text in marked(change["old"] or "", change["new"] or ""):
         yield text if side == "same" else tag("del" if side == "old" else "ins", text)
-
-
-def _pager(data: Json, count: int, path: str, **same: object) -> Html:
-    start = data["start"]
-    return tag(
-        "nav",
-        start > 0 and link("Previous", path, **same, start=max(0, start - count)),
-        start + count < data["total"] and link("Next", path, **same, start=start + count),
-        class_="pager",
-    )

@@ -1,0 +1,67 @@
+"""`python -m tests.stored.make NAME` stores a little of everything, and packs it as NAME.tar.xz.
+
+Its key has never guarded anything. `test_samples.py` says what must be found in it.
+"""
+
+import os
+import sys
+import tarfile
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import minigraph
+from minihadoop.cluster.lab import RETIRED_FORMAT
+from minihadoop.common.home import SITE_FORMAT, Home
+from minihadoop.fs import locate
+from minihadoop.mapreduce import Runner
+from minilab.graphs.sssp import ShortestPaths
+from minilab.jobs.wordcount import WordCount
+from tests.support import clusters
+from tests.support.commands import run
+from tests.support.web import page, serving
+
+SITE = "127.0.78.1", 18078
+PAGES = {"/": page("Home", "/a", "/b"), "/a": page("Apples", "/"), "/b": page("Beans", "/a")}
+
+
+def interrupt(step):
+    if step.number == 3:
+        raise KeyboardInterrupt
+
+
+def fill(cluster, folder):
+    locate("hdfs:///text").write_bytes(b"to be or not to be\n" * 100)
+    run("minihadoop", "dfsadmin", "-safemode", "enter")
+    run("minihadoop", "dfsadmin", "-saveNamespace")
+    run("minihadoop", "dfsadmin", "-safemode", "leave")
+    with serving(dict(PAGES), *SITE) as site:
+        run("minisearch", "run", "sample", site.url)
+        (folder / "watch.csv").write_text(f"code,url\na,{site.url}/a\n")
+        run("minisearch", "monitor", "sample", folder / "watch.csv", "--cycles", 1)
+    locate("hdfs:///path").write_bytes(b"".join(b"%d %d\n" % (n, n + 1) for n in range(6)))
+    with suppress(KeyboardInterrupt):
+        options = {"checkpoint_every": 1, "watch": interrupt}
+        minigraph.run(ShortestPaths, "hdfs:///path", "hdfs:///distances", [0], **options)
+    clusters.kill(cluster, "tasktracker-1")
+    Runner().submit(WordCount, "/text", "/unfinished")
+    run("minihadoop", "cluster", "credentials", folder / "credentials.json")
+    SITE_FORMAT.write_json(f"{folder}/site.json", cluster="key", settings={"dfs.replication": "1"})
+    RETIRED_FORMAT.write_json(f"{folder}/retired.json", public_keys=["key"])
+
+
+def main(name):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        os.environ |= {"MINIHADOOP_HOME": f"{folder}/home", "HADOOP_USER_NAME": "student"}
+        with clusters.running_cluster(folder / "home", 1, {"dfs.replication": 1}) as cluster:
+            fill(cluster, folder)
+        Path(Home(cluster.home).host_dir).rename(folder / "home/nodes/HOST")
+        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "x:xz") as archive:
+            archive.add(
+                folder, ".", filter=lambda each: None if each.name.endswith("/logs") else each
+            )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

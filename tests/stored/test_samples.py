@@ -1,0 +1,79 @@
+"""What earlier releases have stored must open, and go on. Samples are never made again."""
+
+import lzma
+import re
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from minihadoop.cluster import joined
+from minihadoop.cluster.lab import RETIRED_FORMAT
+from minihadoop.common.home import SITE_FORMAT, Home
+from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.fs import locate
+from minisearch import store
+from minisearch.index import layout
+from minisearch.monitor import storage
+from tests.stored.make import PAGES, SITE
+from tests.support.commands import ROOT, run
+from tests.support.crawls import exported
+from tests.support.jobs import lines
+from tests.support.shop import gist, history, lines_of, once
+from tests.support.waiting import eventually
+from tests.support.web import page, serving
+
+APPS = {"crawl": store, "index": layout, "monitor": storage}
+SAMPLES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
+def test_a_stored_home_opens_and_goes_on(sample, own_cluster, tmp_path):
+    with tarfile.open(sample) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path)
+    (tmp_path / "home").chmod(0o700)
+    (tmp_path / "home/nodes/HOST").rename(Home(own_cluster.home).host_dir)
+    run("minihadoop", "cluster", "start", "--new-ports")
+
+    assert locate("hdfs:///text").read_bytes() == b"to be or not to be\n" * 100
+    assert "sample: round 1" in run("minihadoop", "job", "-list", "all").stdout
+    eventually(locate("hdfs:///unfinished").exists)
+    assert lines("hdfs:///unfinished") == ["be\t200", "not\t100", "or\t100", "to\t200"]
+
+    resumed = run("start-graphlite", "--resume", "sssp", "hdfs:///path", "hdfs:///distances", 0)
+    assert "no checkpoint" not in resumed.stderr
+    assert lines("hdfs:///", "distances_*") == [f"{n}: {n}" for n in range(7)]
+
+    assert sum(each["rank"] for each in exported("sample")) == pytest.approx(1)
+    assert lines_of("search", "sample", "apple", "--json")[0]["title"] == "Apples"
+    assert list(map(gist, history("sample"))) == [
+        ("a", "new", [(None, "About Apples."), (None, "link")])
+    ]
+    with serving(PAGES | {"/a": page("Apricots", "/")}, *SITE):
+        run("minisearch", "recrawl", "sample", "--all")
+        [event] = once("sample", tmp_path / "watch.csv")
+    assert gist(event) == ("a", "changed", [("About Apples.", "About Apricots.")])
+    assert "pages read: 1" in run("minisearch", "index", "sample").stderr
+    assert lines_of("search", "sample", "apricot", "--json")[0]["title"] == "Apricots"
+
+    assert SITE_FORMAT.read_json(f"{tmp_path}/site.json")["settings"] == {"dfs.replication": "1"}
+    assert RETIRED_FORMAT.read_json(f"{tmp_path}/retired.json")["public_keys"] == ["key"]
+    joined.join(client := Home(f"{tmp_path}/client"), f"{tmp_path}/credentials.json")
+    assert ClusterKey.read(client.key_file) == ClusterKey.read(f"{own_cluster.home}/cluster.key")
+
+
+def test_every_format_is_documented_and_has_a_sample_of_its_present_version():
+    sources = (file for top in ("minihadoop", "minigraph") for file in (ROOT / top).rglob("*.py"))
+    declared = {
+        each for file in sources for each in re.findall(r'Format\("(\S+)", (\d+)', file.read_text())
+    }
+    declared |= {(name, str(module.FORMAT_VERSION)) for name, module in APPS.items()}
+    assert declared == set(
+        re.findall(r"^\| `(\S+)` \| (\d+)", (ROOT / "docs/formats.md").read_text(), re.M)
+    )
+    stored = b"".join(lzma.decompress(each.read_bytes()) for each in SAMPLES).decode("latin-1")
+    for name, version in declared:
+        assert re.search(
+            rf'minihadoop {name} {version}\n|"{name}",\s+"version": {version}\b', stored
+        ), name

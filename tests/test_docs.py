@@ -1,0 +1,95 @@
+"""The docs' examples run, and what the docs name exists."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from minihadoop import __version__
+from minilab.catalogue import labs
+from tests.support import reference
+from tests.support.commands import BIN, ROOT, run
+from tests.support.outside import program
+from tests.support.web import Reply, serving
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMANDS = ("minihadoop", "minigraph", "start-graphlite", "minisearch", "minilab")
+
+
+def examples(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def follow(page, folder):
+    home = Reply(b"<title>Example</title><h1>An example</h1><p>A backup to a point in time")
+    environment = os.environ | {
+        "PATH": f"{BIN}:{os.environ['PATH']}",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+    }
+    with serving({"/": home}) as site:
+        for language, code in examples(page):
+            code = code.replace("https://example.org", site.url)
+            if language == "python" and (name := re.match(r"# (\S+\.py)\n", code)):
+                (folder / name[1]).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name[1]).write_text(code)
+                continue
+            command = ["bash", "-euo", "pipefail"] if language == "sh" else [sys.executable]
+            done = subprocess.run(
+                [*command, "-c", code], cwd=folder, env=environment, capture_output=True, text=True
+            )
+            assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_a_pages_examples_run(page, own_cluster, tmp_path):
+    if page.name == "spark.md":
+        program("java"), pytest.importorskip("pyspark", reason="needs the pyspark wheel")
+    shutil.copy(ROOT / "README.md", tmp_path)
+    follow(page, tmp_path)
+
+
+@pytest.mark.parametrize("lab", labs())
+def test_a_handouts_examples_run_with_the_solution(lab, own_cluster, tmp_path):
+    run("minilab", "new", lab, folder := tmp_path / lab)
+    shutil.copy(
+        ROOT / f"tests/minilab/solutions/{lab.replace('-', '_')}.py", folder / "solution.py"
+    )
+    assert examples(folder / "README.md")
+    follow(folder / "README.md", folder)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_source_files_exist(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text := page.read_text()):
+        file = page.parent / (target or page.name)
+        assert file.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+    for path in re.findall(r"`((?:minihadoop|minigraph|apps|tests|sbin)/[\w/.-]+)`", text):
+        assert (ROOT / path).exists()
+
+
+def test_the_configuration_page_is_as_generated():
+    assert reference.PAGE.read_text() == reference.generated()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_a_version_and_examples(command):
+    assert run(command, "--version").stdout == f"{command} {__version__}\n"
+    assert re.search(rf"examples?:\n  {command} ", run(command, "--help").stdout)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["minihadoop", "minihadoop cluster", "minihadoop chaos", "minigraph", "minisearch", "minilab"],
+)
+def test_the_reference_has_every_subcommand(command):
+    refused = run(*command.split(), "nonsense", status=2).stderr
+    names = re.findall(r"[\w-]+", re.search(r"(?:choose from|one of:) ([^)\n]*)", refused)[1])
+    rows = (ROOT / "docs/commands.md").read_text().splitlines()
+    listed = " ".join(row.split("|")[1] for row in rows if f"`{command}" in row and row[0] == "|")
+    assert len(names) > 1 and set(names) <= set(re.findall(r"[\w-]+", listed))
