@@ -16,6 +16,7 @@ from tests.support.outside import program
 from tests.support.web import Reply, serving
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PROMISED = {"tutorial.md": ("node2 is dead", "5 map and", "Reduce input records=35", "2: 3")}
 COMMANDS = ("minihadoop", "minigraph", "start-graphlite", "minisearch", "minilab")
 
 
@@ -29,6 +30,7 @@ def follow(page, folder):
         "PATH": f"{BIN}:{os.environ['PATH']}",
         "SPARK_LOCAL_IP": "127.0.0.1",
     }
+    shown = ""
     with serving({"/": home}) as site:
         for language, code in examples(page):
             code = code.replace("https://example.org", site.url)
@@ -41,6 +43,8 @@ def follow(page, folder):
                 [*command, "-c", code], cwd=folder, env=environment, capture_output=True, text=True
             )
             assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+            shown += done.stdout + done.stderr
+    return shown
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
@@ -48,7 +52,9 @@ def test_a_pages_examples_run(page, own_cluster, tmp_path):
     if page.name == "spark.md":
         program("java"), pytest.importorskip("pyspark", reason="needs the pyspark wheel")
     shutil.copy(ROOT / "README.md", tmp_path)
-    follow(page, tmp_path)
+    shown = follow(page, tmp_path)
+    assert "nothing matches" not in shown
+    assert not [each for each in PROMISED.get(page.name, ()) if each not in shown]
 
 
 @pytest.mark.parametrize("lab", labs())

@@ -5,11 +5,14 @@ import json
 import os
 import random
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from minihadoop import MinihadoopError, UsageError
+from minihadoop import MinihadoopError, ProgramError, UsageError
 from minilab.kit import Case
 
 SOLUTION, MARKER = "solution.py", "lab.txt"
@@ -31,22 +34,49 @@ class Lab(NamedTuple):
     def load(self) -> ModuleType:
         if missing := [part for part in _PARTS if not (self.folder / part).exists()]:
             raise MinihadoopError(f"the lab in {self.folder} has no {missing[0]}")
-        module = load_file(self.folder / "lab.py", "_lab")
+        if str(self.folder) not in sys.path:
+            sys.path.append(str(self.folder))  # for modules beside it
+        with self._blamed():
+            module = load_file(self.folder / "lab.py", "_lab")
         if missing := [name for name in ("cases", "run") if not hasattr(module, name)]:
             raise MinihadoopError(f"{self.folder}/lab.py defines no {missing[0]}()")
         return module
 
     def cases(self, seed: int) -> list[Case]:
-        if not (cases := list(self.load().cases(random.Random(seed)))):
+        make = self.load().cases
+        with self._blamed():
+            cases = [
+                case._replace(expected={str(key): value for key, value in case.expected.items()})
+                for case in make(random.Random(seed))
+            ]
+        if not cases:
             raise MinihadoopError(f"the lab in {self.folder} has no cases")
         return cases
+
+    def hint(self, case: Case, key: str, got: object) -> str:
+        """One student's odd answer must not stop the grading of the rest."""
+        try:
+            return str(getattr(self.load(), "hint", lambda *_: "")(case, key, got) or "")
+        except Exception as error:
+            return f"(the lab's hint failed: {error!r:.100})"
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise ProgramError(
+                f"the lab itself failed:\n{own_traceback(error, self.folder)}"
+            ) from None
 
     def hand_out(self, target: Path) -> None:
         """Its data is the first case. Nothing is ever overwritten."""
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise MinihadoopError(f"{target} exists and is not empty; name another folder")
         first = self.cases(0)[0]
-        answers = "".join(f"{key}\t{value}\n" for key, value in first.expected.items())
+        answers = "".join(
+            f"{key}\t{value}\n" for key, value in first.expected.items() if value is not True
+        )
         data = first.files | {"expected.txt": answers}
         data |= {"params.json": json.dumps(first.params)} if first.params else {}
         write_files(data, target / "data")
@@ -89,6 +119,16 @@ def load_file(path: Path, name: str) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def own_traceback(error: BaseException, *folders: Path) -> str:
+    """With only the frames of the first of these folders that has any."""
+    report = traceback.TracebackException.from_exception(error)
+    frames = (
+        [f for f in report.stack if Path(f.filename).is_relative_to(each)] for each in folders
+    )
+    report.stack = traceback.StackSummary.from_list(next(filter(None, frames), []))
+    return "".join(report.format(chain=False)).rstrip()
 
 
 def write_files(files: dict[str, str], folder: Path) -> None:

@@ -11,17 +11,18 @@ import subprocess
 import sys
 import tempfile
 import time
-import traceback
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from minihadoop import MinihadoopError
-from minilab.catalogue import SOLUTION, Lab, load_file, write_files
+from minilab.catalogue import SOLUTION, Lab, load_file, own_traceback, write_files
 from minilab.kit import Case
 
 MOST_WRITTEN = 16 << 20  # to any one file, printed text included
 _SHOWN = 2000  # characters
+_WHERE = "To see where, run it yourself (a job with `--runner inline`), and press Ctrl-C."
 _GRACE = 2  # seconds in which it may say where it was stuck
 
 
@@ -64,7 +65,8 @@ def attempt(lab: Lab, submission: Path, case: Case, limits: Limits) -> Trial:
         (size >= MOST_WRITTEN or "File too large" in trial.error, "wrote or printed over 16 MiB"),
     ):
         if is_hit:
-            where = [line for line in trial.error.splitlines() if line.startswith("  ")]
+            frames = [line for line in trial.error.splitlines() if line.startswith("  ")]
+            where = frames if SOLUTION in trial.error else [_WHERE]
             return Trial(error="\n".join([f"it {what}", *where[-4:]]), hit_limit=True)
     return trial
 
@@ -110,26 +112,27 @@ def _main(folder: Path) -> None:
     sys.path.append(submission)
     try:
         run = Lab(Path(lab)).load().run
-        pairs = list(run(load_file(Path(submission, SOLUTION), "solution"), **params))
+        answers = run(load_file(Path(submission, SOLUTION), "solution"), **params)
+        pairs = [(k, v) for k, v in (answers.items() if isinstance(answers, dict) else answers)]
         result = json.dumps([pairs, ""], default=_plain)
     except BaseException as error:
-        result = json.dumps([[], _explained(error, submission)])
+        result = json.dumps([[], _explained(error, submission, lab)])
     (folder / "result").write_text(result)
 
 
 def _plain(value: Any) -> object:
+    if isinstance(value, Iterator):
+        return list(value)
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
-def _explained(error: BaseException, submission: str) -> str:
-    """With only the student's own frames."""
+def _explained(error: BaseException, submission: str, lab: str) -> str:
     if isinstance(error, MinihadoopError):
         text = str(error).partition(" failed: ")[2] or str(error)  # without the job's id
+    elif isinstance(error, AttributeError) and error.obj is sys.modules.get("solution", 0):
+        text = f"{SOLUTION} must define {error.name}"
     else:
-        report = traceback.TracebackException.from_exception(error)
-        theirs = [each for each in report.stack if each.filename.startswith(submission + os.sep)]
-        report.stack = traceback.StackSummary.from_list(theirs)
-        text = "".join(report.format(chain=False)).rstrip()
+        text = own_traceback(error, Path(submission), Path(lab))
     return text.replace(submission + os.sep, "").replace(f"file://{os.getcwd()}/", "")[-_SHOWN:]
 
 

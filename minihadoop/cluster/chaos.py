@@ -83,7 +83,8 @@ def _chosen(running: list[DaemonStatus], target: str) -> list[DaemonStatus]:
         return [random.choice(of_role)]
     if not (found := [each for each in running if target in _names_of(each)]):
         raise UsageError(
-            f"{target!r:.60} is not running; `minihadoop cluster status` has the names"
+            f"{target!r:.60} is not running; name a daemon that `minihadoop cluster status` lists, "
+            "or a node such as node1"
         )
     if len({each.host for each in found}) > 1:
         raise UsageError(

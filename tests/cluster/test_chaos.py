@@ -30,7 +30,9 @@ def test_each_fault_is_noticed_and_mended(own_cluster):
 
     run("minihadoop", "chaos", "pause", "secondarynamenode", "--for", 0.1)
     with start("minihadoop", "chaos", "pause", "node2", "--for", 600) as pause:
-        tells("chaos: paused for 600 s", "node2 is dead", "to copy blk_", "all its replicas again")
+        tells(
+            "chaos: paused for 600 s", "node2 is dead", "a copy of blk_", "all its replicas again"
+        )
         pause.send_signal(signal.SIGINT)
         tells("node2 is dead", "chaos: resumed", "node2 registered", "delete a surplus blk_")
 

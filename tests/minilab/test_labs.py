@@ -71,14 +71,14 @@ def test_a_submission_that_loops_crashes_or_floods_fails_alone():
         "x = bytearray(1 << 32)": "over 1024 MiB",
         "def crawl(:": "SyntaxError",
         "input()": "EOFError",
-        "import subprocess; subprocess.Popen(['sleep', '98.76'])": "has no attribute 'crawl'",
+        "import subprocess; subprocess.Popen(['sleep', '98.76'])": "must define crawl",
     }
     folders = [submit(f"s{at}", text) for at, text in enumerate(scripts)]
     good = submit("good", (SOLUTIONS / "crawl_ordering.py").read_text())
     *bad, missing, last = graded("--lab", "crawl-ordering", "--timeout", 4, *folders, "none", good)
     for result, expected in zip(bad, scripts.values(), strict=True):
         assert expected in said(result)
-    assert missing["error"] == "it has no solution.py" and last["passed"]
+    assert said(missing) == "there is no solution.py" and missing["of"] == 2 and last["passed"]
     eventually(lambda: not clusters.alive(clusters.titled(psutil.process_iter(), "sleep 98.76")))
 
 
@@ -103,3 +103,21 @@ def test_a_student_starts_a_lab_and_loses_no_work():
     assert "2 of 2 cases passed" in run("minilab", "check", "triangles").stdout
     assert "use one of" in refusal("minilab", "new", "squares", status=2)
     assert "give --lab" in refusal("minilab", "check", ".")
+
+
+def test_an_instructors_mistakes_are_not_the_students(monkeypatch):
+    (lab := Path("ours/odd")).mkdir(parents=True)
+    for name in ("handout.md", "starter.py", "oracle.py"):
+        (lab / name).write_text("# Odd")
+    (lab / "lab.py").write_text(
+        "import oracle\nfrom minilab import Case\n"
+        "def cases(rng): yield Case('only', {1: {'x': 0.3}})\n"
+        "def run(solution): return {1: solution.answer}\n"
+        "def hint(case, key, got): return 1 / 0\n"
+    )
+    monkeypatch.setenv("MINILAB_PATH", "ours")
+    folders = submit("bad", "answer = 2"), submit("good", "answer = {'x': 0.1 + 0.2}")
+    bad, good = graded("--lab", "odd", *folders)
+    assert "but got 2\n(the lab's hint failed" in said(bad) and good["passed"]
+    (lab / "lab.py").write_text("import missing")
+    assert "the lab itself failed" in graded("--lab", "odd", "good")[0]["error"]

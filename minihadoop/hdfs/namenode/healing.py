@@ -132,7 +132,7 @@ class Healer:
         target.copy_orders.append(Copy(block.state, [node.info for node in sources]))
         self._targets.setdefault(block.id, []).append(target)
         self._has_ordered = True
-        told = "asking %s to copy blk_%d, which has %d of %d replicas"
+        told = "asking %s to fetch a copy of blk_%d, which has %d of %d replicas"
         log.log(EVENT, told, target.info.name, block.id, len(block.holders), block.file.replication)
 
     def _copies_under_way(self, block: Block) -> list[DataNode]:

@@ -47,11 +47,17 @@ def run(solution: Any, data: str, size: int, holders: Any, dead: list[str]) -> P
 def hint(case: Case, key: str, got: Any) -> str:
     if key.startswith("blocks_of"):
         return "Only the last block is short, and a file that ends on a boundary has no empty one."
-    if key.startswith("lines_of"):
-        offset = int(key.split(", ")[1])
-        before, data = max(0, offset - 1), case.params["data"]
+    if not key.startswith("lines_of"):
+        dead = case.params["dead"]
+        return f"The dead are {dead}. Rarest first, then by name; none that is whole or lost."
+    offset, wanted = int(key.split(", ")[1]), case.expected[key]
+    if not isinstance(got, list) or any("\n" in str(line) for line in got):
+        return "Return a list of the lines, without their line ends."
+    if not offset or (wanted and got[:1] == wanted[:1]):
         return (
-            "A line belongs to the block of its first byte. One starts at the offset only if the "
-            f"byte before is a line end; here that is {data[before:offset]!r}."
+            "Take each line that starts before the block's end, whole, and none that starts at it."
         )
-    return f"The dead are {case.params['dead']}. Rarest first, and none that is whole or lost."
+    return (
+        "A line belongs to the block of its first byte. One starts at the offset only if the "
+        f"byte before is a line end; here that is {case.params['data'][offset - 1]!r}."
+    )

@@ -34,7 +34,7 @@ def cases(rng: Random) -> Iterator[Case]:
                 items[customer].append(item)
         files = {"tables/customers.txt": _lines(customers), "tables/orders.txt": _lines(orders)}
         expected: dict[str, Any] = {customer: ",".join(each) for customer, each in items.items()}
-        yield Case(name, expected | {_GROUPS: True}, files)
+        yield Case(name, {_GROUPS: True} | expected, files)
 
 
 def _lines(rows: list[Any]) -> str:
@@ -53,4 +53,6 @@ def hint(case: Case, key: str, got: Any) -> str:
         return "Leave out customers with no orders, and orders with no customer."
     if sorted((got or "").split(",")) == sorted(case.expected[key].split(",")):
         return "The items are right but their order is not. As text, '10' sorts before '9'."
+    if "[" in (got or ""):
+        return "Join the items with commas, into one string."
     return "The name must reach reduce first, in the same group as the orders."

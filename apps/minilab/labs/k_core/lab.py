@@ -32,6 +32,7 @@ def run(solution: Any) -> Pairs:
 def hint(case: Case, key: str, got: Any) -> str:
     if isinstance(got, int) and got > case.expected.get(key, 0):
         return (
-            "One vertex leaving can push others below 3, and they must tell their neighbours too."
+            "It has lost more neighbours than it knows. Several may leave in one superstep, and "
+            "those that leave push others below 3, who must tell their neighbours too."
         )
-    return "A vertex leaves only once, though later messages wake it again."
+    return "Exactly 3 neighbours are enough to stay, and a vertex says only once that it leaves."
