@@ -10,7 +10,7 @@ import pytest
 from tests.support.commands import ROOT
 
 PUBLIC = {"minihadoop", "minihadoop.fs", "minihadoop.mapreduce", "minihadoop.cluster", "minigraph"}
-PUBLIC |= {"minihadoop.log", "minihadoop.pages"}
+PUBLIC |= {"minihadoop.log", "minihadoop.pages", "minigraph.testing"}
 ALLOWED = {"zmq", "msgpack", "uvloop", "aiohttp", "yarl", "lxml", "numpy"}
 EXTRAS = {"confluent_kafka", "pyspark"}
 

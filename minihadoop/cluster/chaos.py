@@ -97,26 +97,25 @@ def _harm(site: Site, daemons: list[DaemonStatus], options: Namespace) -> None:
     names, action = [each.name for each in daemons], options.action
     with site.faults(daemons[0].host) as call:
 
-        def tell(text: str) -> None:
-            call("note", names, text)
+        def do(method: str | None, text: str) -> None:
+            call("note", names, text)  # first, so that the events have the cause before its effects
+            if method:
+                call(method, names)
             print(f"{', '.join(names)} on {daemons[0].host}: {text}", flush=True)
 
         if action in ("kill", "resume"):
-            call(action, names)
-            return tell("killed" if action == "kill" else "resumed")
+            return do(action, "killed" if action == "kill" else "resumed")
         deadline = time.monotonic() + options.seconds
         try:
             if action == "pause":
-                call("pause", names)
-                tell(f"paused for {options.seconds:g} s")
+                do("pause", f"paused for {options.seconds:g} s")
                 time.sleep(options.seconds)
             else:
-                tell(f"slowed {options.factor:g} times for {options.seconds:g} s")
+                do(None, f"slowed {options.factor:g} times for {options.seconds:g} s")
                 while time.monotonic() < deadline:
                     call("slow", names, options.factor)
         finally:
-            call("resume", names)
-            tell("resumed")
+            do("resume", "resumed")
 
 
 def _corrupt(site: Site, running: list[DaemonStatus], options: Namespace) -> None:

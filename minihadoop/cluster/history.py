@@ -24,7 +24,7 @@ def show(site: Site, options: Namespace) -> None:
         fresh, shown = [each for each in found if each not in shown], shown.union(found)
         for event in (fresh if options.json else events.summarised(fresh))[-most:]:
             text = "".join(each if each.isprintable() else " " for each in event.text)
-            plain = f"{event.time[11:19]}  {event.source:<15}  {text}"
+            plain = f"{event.time[11:19]}  {event.source:<17}  {text}"
             print(json.dumps(event._asdict()) if options.json else plain, flush=True)
         if not options.follow:
             return PartialCluster.check(problems, "there are no events from")

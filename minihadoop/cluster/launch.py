@@ -68,7 +68,7 @@ class _Launch:
             os.dup2(log_file.fileno(), 1)
             os.dup2(log_file.fileno(), 2)
         set_title(self.slot.name, self.home.path)
-        log.log(EVENT, "starting as process %d", os.getpid())
+        log.log(EVENT, "%s starting as process %d", self.slot.name, os.getpid())
         try:
             uvloop.new_event_loop().run_until_complete(self._serve(role))
         except Exception as error:
@@ -76,7 +76,7 @@ class _Launch:
             log.error("%s", describe(error), exc_info=not expected)
             self.tell_starter(describe(error))
             return 1
-        log.log(EVENT, "stopped")
+        log.log(EVENT, "%s stopped", self.slot.name)
         return 0
 
     async def _serve(self, role: ModuleType) -> None:

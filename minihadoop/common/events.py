@@ -29,7 +29,7 @@ def line(text: str) -> str:
 
 def merged(logs: Mapping[str, list[str]]) -> list[Event]:
     found = (event for source, lines in logs.items() for event in _of(source, lines))
-    return sorted(found, key=lambda event: event.time)
+    return sorted(found, key=lambda event: (event.time, not event.text.startswith("chaos")))
 
 
 def _of(source: str, lines: Iterable[str]) -> Iterator[Event]:

@@ -37,12 +37,12 @@ class Action(threading.Thread):
         super().__init__(name=name, daemon=True)
         self.result: Any = None
         self.error = ""
-        self._context, self._work, self._group = context, work, os.urandom(8).hex()
+        self._spark, self._work, self._job_group = context, work, os.urandom(8).hex()
         self.start()
 
     def run(self) -> None:
         try:
-            self._context.setJobGroup(self._group, self.name, interruptOnCancel=True)
+            self._spark.setJobGroup(self._job_group, self.name, interruptOnCancel=True)
             self.result = self._work()
         except Exception as error:
             self.error = str(error) or repr(error)
@@ -50,12 +50,12 @@ class Action(threading.Thread):
     def cancel(self) -> None:
         while self.is_alive():  # it may not have reached Spark yet
             with suppress(Exception):
-                self._context.cancelJobGroup(self._group)
+                self._spark.cancelJobGroup(self._job_group)
             self.join(0.2)
 
     def has_failed_tasks(self) -> bool:
-        tracker = self._context.statusTracker()
-        jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(self._group)))
+        tracker = self._spark.statusTracker()
+        jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(self._job_group)))
         stages = (tracker.getStageInfo(stage) for job in jobs for stage in job.stageIds)
         return any(each.numFailedTasks or each.currentAttemptId for each in filter(None, stages))
 

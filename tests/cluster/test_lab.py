@@ -1,6 +1,7 @@
 """A cluster across hosts that have only Python and sshd. The tests share the hosts, not a home."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -124,7 +125,7 @@ def test_chaos_reaches_a_host_and_events_come_from_all(lab):
     stopped = json.loads(lab.cluster("status", "--json", status=1).stdout)["stopped"]
     assert [(each["host"], each["name"]) for each in stopped] == [("lab2", "datanode-1")]
     told = lab.cluster("events").stdout
-    assert "lab2/datanode-1  chaos: killed" in told and "lab3/node1 registered" in told
+    assert re.search("lab2/datanode-1 +chaos: killed", told) and "lab3/node1 registered" in told
 
 
 def test_bad_hosts_are_named_and_the_others_start(lab):

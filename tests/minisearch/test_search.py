@@ -155,8 +155,8 @@ def test_the_api(cluster, crawl):
         (group,) = server.get("/api/duplicates")["groups"]
         assert [each["url"] for each in group["duplicates"]] == [f"{crawl[1]}/copy-again"]
         graph = server.get("/api/graph")
-        assert sum(cell[2] for cell in graph["matrix"]) == graph["links"] == 12
-        assert sum(graph["bow_tie"].values()) == 12
+        assert sum(cell[2] for cell in graph["matrix"]) == graph["links"] == 14
+        assert sum(graph["bow_tie"].values()) == 14
 
 
 def test_searching_and_browsing_in_chromium(cluster, crawl, tab):

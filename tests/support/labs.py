@@ -23,15 +23,17 @@ DESK = f"{NET}.100"
 _HOST = """
 set -e
 hostname "$1"; ip link set lo up
-exec 3<"$2/host_key" 4<"$2/id.pub" 5<"$2/shared"
+exec 3<"$2/host_key" 4<"$2/id.pub" 5<"$2/shared" 6<"$2/python"
 for hidden in /tmp /run "${@:3}"; do [ ! -d "$hidden" ] || mount -t tmpfs none "$hidden"; done
-mkdir -p /run/sshd /run/home /run/shared
+mkdir -p /run/sshd /run/home /run/shared /run/python
 mount --no-canonicalize --bind /proc/self/fd/5 /run/shared
+mount --no-canonicalize --bind /proc/self/fd/6 /run/python
 (umask 077; cat <&3 >/run/key; cat <&4 >/run/authorized)
 echo 'echo "Welcome to the lab"' >/run/home/.bashrc
-exec 3<&- 4<&- 5<&-; cd /
+exec 3<&- 4<&- 5<&- 6<&-; cd /
 exec /usr/sbin/sshd -D -f /dev/null -h /run/key -o AuthorizedKeysFile=/run/authorized \
-    -o StrictModes=no -o UsePAM=no -o PidFile=none -o SetEnv=HOME=/run/home \
+    -o StrictModes=no -o UsePAM=no -o PidFile=none \
+    -o "SetEnv=HOME=/run/home PATH=/run/python/bin:/usr/local/bin:/usr/bin:/bin" \
     -o KexAlgorithms=curve25519-sha256
 """
 _DESK = """
@@ -93,6 +95,9 @@ class Lab:
         self.folder, self.conf = folder, folder / "conf"
         for name in ("shared", "conf", "desk"):
             (folder / name).mkdir()
+        # With no network, the hosts can get our libraries only if they have our version of Python.
+        is_alike = os.path.realpath("/usr/bin/python3").endswith(f"3.{sys.version_info.minor}")
+        (folder / "python").symlink_to("/usr" if is_alike else sys.base_prefix)
         for name in ("host_key", "id", "wrong_id"):
             keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name]
             subprocess.run(keygen, check=True)

@@ -1,7 +1,6 @@
 """Picks the part of a text that shows most of a query, and marks its words."""
 
 import itertools
-import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -54,7 +53,8 @@ def _find(text: str, word: Word) -> Iterator[Span]:
     lower = lower if len(lower) == len(text) else text
     is_unspaced = UNSPACED.match(word.text)
     plain = _ACCENTED.sub(_unaccented, word.text.lower())
-    start = os.path.commonprefix([word.term[:-1] or word.term, plain])  # noqa: RUF071
+    pairs = zip(word.term[:-1] or word.term, plain, strict=False)
+    start = "".join(a for a, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
     start, at = plain if is_unspaced or not start else start, -1
     for _ in range(20 * _MOST_PLACES):
         if (at := lower.find(start, at + 1)) < 0:

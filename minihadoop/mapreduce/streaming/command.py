@@ -51,7 +51,13 @@ def _parser() -> CommandParser:
     option("--runner", choices=RUNNERS, default="cluster", help="where tasks run")
     parser.add_master()
     repeatable(
-        "-D", "-jobconf", metavar="KEY=VALUE", help="a setting", action="append", type=setting
+        "-D",
+        "-jobconf",
+        metavar="KEY=VALUE",
+        help="a setting",
+        action="append",
+        type=setting,
+        dest="settings",
     )
     repeatable("-conf", metavar="FILE", help="an XML file of settings", action="append")
     option("-fs", metavar="URI", help="the NameNode, as hdfs://host:port")
@@ -126,7 +132,7 @@ def _configuration(options: argparse.Namespace) -> Config:
     settings: dict[str, object] = {keys.JOB_NAME.name: "streamjob"}
     for path in options.conf:
         settings |= read_site_file(path)
-    settings |= dict(options.D + options.settings)
+    settings |= dict(options.settings)
     CommandParser.check_master(options.settings, options.runner)
     flagged = {
         keys.NAMENODE.name: options.fs,
