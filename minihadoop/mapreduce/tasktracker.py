@@ -200,7 +200,7 @@ class TaskTracker:
 
     def _remove(self, folder: str, job: str) -> None:
         path = os.path.join(folder, os.path.basename(self._path(job)))
-        self._background.start(asyncio.to_thread(shutil.rmtree, path, ignore_errors=True))
+        self._background.start(asyncio.to_thread(lambda: shutil.rmtree(path, ignore_errors=True)))
 
 
 async def serve(daemon: Daemon) -> None:
