@@ -131,6 +131,7 @@ def test_an_interrupted_put_leaves_no_file_under_the_final_name(dfs, how):
         put.stdin.write("x" * 3_000_000)
         eventually(dfs.listdir)
         put.send_signal(how)
+        put.communicate()  # a signal between two reads waits for the second, as in a pipeline
         assert put.wait() != 0
     assert not (dfs / "final").exists()
     assert len(dfs.listdir()) == (how == signal.SIGKILL)

@@ -132,6 +132,7 @@ def test_graph_workers_run_as_a_barrier_stage_and_recover(spark, tmp_path):
         workers = clusters.titled(spark.processes(), "graph-worker")
         assert len(workers) == 3
         spark.executor_of(workers[0].pid).kill()
+        eventually(lambda: not clusters.alive(workers[:1]))
         (tmp_path / "gate-7").unlink()
         log = job.stderr.read()
         assert job.wait() == 0 and "was lost" in log, log

@@ -103,7 +103,15 @@ class Collection:
                     continue
                 is_unmatched = isinstance(error, blocks.Unmatched)
                 outcome = Outcome.UNMATCHED if is_unmatched else Outcome.FAILED
-                visit = Visit(row.code, _now(), row.url, None, outcome, str(error), seconds=seconds)
+                visit = Visit(
+                    row.code,
+                    _now(),
+                    row.url,
+                    None,
+                    outcome,
+                    str(error),
+                    hung_for=seconds * has_hung,
+                )
             number, self._visits = self._order.number, self._visits + 1
             self._publish(visit._replace(attempts=attempts, order=number, recipe=row.recipe))
 

@@ -57,7 +57,7 @@ class Visit(NamedTuple):
     order: int = 0
     recipe: str = ""
     version: Version = Version()
-    seconds: float = 0  # that its last attempt took, if it failed
+    hung_for: float = 0  # seconds, if it failed only after most of the time-out
 
     @property
     def key(self) -> str:

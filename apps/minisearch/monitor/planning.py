@@ -116,7 +116,7 @@ class Planner:
     def visited(self, visit: Visit) -> None:
         if (trip := self._trips.get(visit.host)) and trip.number == visit.order:
             row = trip.unreported.pop(visit.key, None)
-            if row and row.key in self._due and (skipped := _REST * visit.seconds // row.interval):
+            if row and row.key in self._due and (skipped := _REST * visit.hung_for // row.interval):
                 self._advance(row, int(skipped), self._due[row.key] + skipped * row.interval)
                 site = self._sites[row.host]
                 site.due = min(self._due[key] for key in site.rows)
