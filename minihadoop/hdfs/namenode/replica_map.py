@@ -51,6 +51,7 @@ class ReplicaMap:
         self.changed: dict[int, None] = {}  # blocks for the healer to look at, in order
         self.unreported = {block.id for block in namespace.blocks.values() if block.length}
         self._namespace = namespace
+        self._vanished: dict[int, set[DataNode]] = {}  # which a commit on its way cannot vouch for
 
     @cached_property
     def racks(self) -> dict[str, list[DataNode]]:
@@ -86,8 +87,11 @@ class ReplicaMap:
             node.doomed.discard(block_id)
             if node.receiving.pop(block_id, None):
                 self.changed[block_id] = None
+            self._vanished.get(block_id, set()).discard(node)
             if condition == GONE:
                 self._forget(node, block_id)
+                if block and block.being_written:
+                    self._vanished.setdefault(block_id, set()).add(node)
             elif block is None:
                 self.order_deletion(node, block_id)
             elif generation < block.generation or length < block.length:
@@ -109,13 +113,14 @@ class ReplicaMap:
         for name in names:
             if (holder := self.nodes.get(name)) and holder.alive and block.id not in holder.doomed:
                 known_corrupt = self.bad.get(block.id, {}).get(holder)
-                if not known_corrupt:
+                if not known_corrupt and holder not in self._vanished.get(block.id, ()):
                     self._mark_good(holder, block)
         self.changed[block.id] = None
 
     def drop(self, blocks: Iterable[Block]) -> None:
         """These blocks belong to no file any more."""
         for block in blocks:
+            self._vanished.pop(block.id, None)
             self.unreported.discard(block.id)
             self.changed[block.id] = None
             for node in (*block.holders, *self.bad.get(block.id, ())):
