@@ -128,6 +128,18 @@ def test_a_replica_that_missed_an_append_is_never_served_and_is_replaced():
     assert world.served("/f") == ["a", "b"] and world.disks["a"] == world.disks["b"]
 
 
+def test_a_replica_that_vanishes_between_its_sync_and_the_commit_is_replaced():
+    world = World("ab")
+    id, nodes = world.write("/f", 2, close=False)
+    block = world.core.locate("/f").blocks[0].block
+    del world.disks["b"][id]
+    world.beat("b", [id])
+    world.core.close("/f", Commit(block, nodes))
+    assert world.served("/f") == ["a"]
+    world.pass_time(3)
+    assert world.served("/f") == world.holders(id) == ["a", "b"]
+
+
 def test_safe_mode_ends_with_the_report_of_the_last_block():
     world = World("ab")
     world.write("/f", 1, near="b")
