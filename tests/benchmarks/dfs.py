@@ -7,6 +7,9 @@ from pathlib import Path
 import psutil
 
 from minihadoop.cluster import Cluster
+from minihadoop.cluster.control import site_of
+from minihadoop.cluster.slots import Slot
+from minihadoop.common.home import Home
 from minihadoop.common.rpc.client import Channel
 from minihadoop.common.rpc.wire import Bulk
 from minihadoop.fs import locate
@@ -91,12 +94,8 @@ def bench_namenode(folder):
     replicas = Bulk(b"".join(REPLICA.pack(n + 1, n + 1, 1000 + n, INTACT) for n in range(FILES)))
     cluster, started = Cluster(), time.perf_counter()
     try:
-        cluster._launch(
-            [slot for slot in cluster._slots(1) if slot.role == "namenode"],
-            1,
-            {},
-            masters_may_move=True,
-        )
+        site = site_of(home := Home(cluster.home))
+        site._launch([Slot(home, "namenode")], 1, {}, masters_may_move=True)
         loaded, namenode = time.perf_counter() - started, locate("hdfs:///").fs.namenode
         with Channel(namenode.peer, 60) as channel:
             channel.call(
