@@ -14,13 +14,20 @@ from minihadoop import CommandParser, Config, UsageError, run_command
 from minihadoop.common import forkserver, programs
 from minihadoop.fs import locate
 
+_COMMANDS = {
+    "run": ("the same as start-graphlite", "pagerank graph_4w ranks"),
+    "partition": ("split a graph into GraphLite's files", "edges.csv 4"),
+}
+
 
 def _run(argv: list[str], name: str = "start-graphlite") -> None:
     parser = CommandParser(
         prog=name,
         description="Run a vertex program. It needs no cluster. Options go before PROGRAM.",
-        epilog="examples:\n  start-graphlite pagerank graph_4w ranks\n"
-        "  start-graphlite --workers 2 --trace 7 my_program.py edges.csv out 0",
+        examples=[
+            f"{name} pagerank graph_4w ranks",
+            f"{name} --workers 2 --trace 7 my_program.py edges.csv out 0",
+        ],
     )
     option, at_least = parser.add_argument, parser.at_least
     parser.add_version()
@@ -48,7 +55,7 @@ def _run(argv: list[str], name: str = "start-graphlite") -> None:
     option("--seed", type=at_least(0), default=0, metavar="N", help="for `self.random`")
     option(
         "--timeout",
-        type=at_least(0.0),
+        type=parser.seconds(0),
         default=600,
         metavar="S",
         help="fail if a worker is stuck this long; 0 never does (default: 600)",
@@ -76,14 +83,15 @@ def _minigraph(argv: list[str]) -> None:
     parser = CommandParser(
         prog="minigraph",
         description="Tools for graphs.",
-        epilog="example:\n  minigraph partition tinygraph 4    # writes tinygraph_4w_1 .. _4",
+        examples=[
+            "minigraph partition tinygraph 4    # writes tinygraph_4w_1 .. _4",
+            "minigraph run pagerank tinygraph_4w ranks",
+        ],
     )
     parser.add_version()
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("run", help="the same as start-graphlite")
-    split = commands.add_parser("partition", help="split a graph into GraphLite's files")
-    split.add_argument("file", metavar="FILE")
-    split.add_argument("parts", metavar="N", type=parser.at_least(1))
+    split = parser.add_commands(_COMMANDS)["partition"]
+    split.add_argument("file", metavar="FILE", help="a graph in any format")
+    split.add_argument("parts", metavar="N", type=parser.at_least(1), help="one for each worker")
     split.add_argument("--format", choices=FORMATS, help="default: told from the file")
     split.add_argument("--overwrite", action="store_true", help="replace existing partitions")
     options, conf = parser.parse_args(argv), Config.load()

@@ -4,7 +4,7 @@ import importlib
 import sys
 
 from minihadoop import __version__
-from minihadoop.common.cli import run_command
+from minihadoop.common.cli import listed_examples, run_command
 from minihadoop.common.errors import UsageError
 
 COMMANDS = {
@@ -25,11 +25,12 @@ COMMANDS = {
     "job": ("mapreduce.commands:job", "list, inspect or kill jobs, and read their logs"),
     "spark-script": ("spark.submit:locate_script", "print the file to give to spark-submit"),
 }
-EXAMPLES = """examples:
-  minihadoop cluster start
-  minihadoop fs -put README.md /readme
-  minihadoop run wordcount /readme /counts
-  minihadoop fs -cat '/counts/part-*'"""
+EXAMPLES = [
+    "minihadoop cluster start",
+    "minihadoop fs -put README.md /readme",
+    "minihadoop run wordcount /readme /counts",
+    "minihadoop fs -cat '/counts/part-*'",
+]
 
 
 def dispatch(argv: list[str]) -> int:
@@ -39,8 +40,8 @@ def dispatch(argv: list[str]) -> int:
         return 0
     if name in ("", "-h", "--help", "help"):
         listing = "\n".join(f"  {name:<19}{about}" for name, (_, about) in COMMANDS.items())
-        usage = f"usage: minihadoop COMMAND [--help] ...\n\ncommands:\n{listing}\n\n{EXAMPLES}"
-        print(usage, file=sys.stdout if name else sys.stderr)
+        usage = f"usage: minihadoop COMMAND [--help] ...\n\ncommands:\n{listing}"
+        print(usage, listed_examples(EXAMPLES), sep="\n\n", file=sys.stdout if name else sys.stderr)
         return 0 if name else 2
     if name not in COMMANDS:
         raise UsageError(f"there is no command {name!r}; use one of: {', '.join(COMMANDS)}")

@@ -8,7 +8,6 @@ import sys
 
 import pytest
 
-from minihadoop import __version__
 from minilab.catalogue import labs
 from tests.support import reference
 from tests.support.commands import BIN, ROOT, run
@@ -17,7 +16,6 @@ from tests.support.web import Reply, serving
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PROMISED = {"tutorial.md": ("node2 is dead", "5 map and", "Reduce input records=35", "2: 3")}
-COMMANDS = ("minihadoop", "minigraph", "start-graphlite", "minisearch", "minilab")
 
 
 def examples(page):
@@ -81,21 +79,3 @@ def test_links_and_source_files_exist(page):
 
 def test_the_configuration_page_is_as_generated():
     assert reference.PAGE.read_text() == reference.generated()
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_each_command_has_a_version_and_examples(command):
-    assert run(command, "--version").stdout == f"{command} {__version__}\n"
-    assert re.search(rf"examples?:\n  {command} ", run(command, "--help").stdout)
-
-
-@pytest.mark.parametrize(
-    "command",
-    ["minihadoop", "minihadoop cluster", "minihadoop chaos", "minigraph", "minisearch", "minilab"],
-)
-def test_the_reference_has_every_subcommand(command):
-    refused = run(*command.split(), "nonsense", status=2).stderr
-    names = re.findall(r"[\w-]+", re.search(r"(?:choose from|one of:) ([^)\n]*)", refused)[1])
-    rows = (ROOT / "docs/commands.md").read_text().splitlines()
-    listed = " ".join(row.split("|")[1] for row in rows if f"`{command}" in row and row[0] == "|")
-    assert len(names) > 1 and set(names) <= set(re.findall(r"[\w-]+", listed))

@@ -12,33 +12,35 @@ from minilab import catalogue
 from minilab.checking import Verdict, check
 from minilab.trial import Limits
 
+_COMMANDS = {
+    "list": ("list the labs", ""),
+    "new": ("make a folder with a lab's handout, starter file and data", "wordcount week2"),
+    "check": ("run solutions against the lab's oracle; exit 1 unless all pass", "week2"),
+}
+
 
 def _parser() -> CommandParser:
     parser = CommandParser(
         prog="minilab",
         description="Exercises that check themselves. $MINILAB_PATH names folders with more.",
-        epilog="examples:\n  minilab new wordcount\n  minilab check wordcount\n"
-        "  minilab check --json --lab wordcount --seed 2026 submissions/*",
+        examples=[
+            "minilab new wordcount",
+            "minilab check wordcount",
+            "minilab check --json --lab wordcount --seed 2026 submissions/*",
+        ],
     )
     parser.add_version()
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    listing, new, checking = (
-        commands.add_parser(name, help=about, description=about)
-        for name, about in (
-            ("list", "list the labs"),
-            ("new", "make a folder with a lab's handout, starter file and data"),
-            ("check", "run solutions against the lab's oracle; exit 1 unless all pass"),
-        )
-    )
+    listing, new, checking = parser.add_commands(_COMMANDS).values()
     for each in (listing, checking):
         each.add_argument("--json", action="store_true", help="print JSON lines")
-    new.add_argument("lab", metavar="LAB")
+    new.add_argument("lab", metavar="LAB", help="a name that `minilab list` shows")
     new.add_argument("folder", metavar="DIR", nargs="?", help="default: the lab's name")
     option, at_least = checking.add_argument, parser.at_least
-    option("folders", metavar="DIR", nargs="+")
+    option("folders", metavar="DIR", nargs="+", help="each with a solution.py")
     option("--lab", help="default: what each folder's lab.txt says")
     option("--seed", type=at_least(0), default=0, metavar="N", help="of the inputs (default: 0)")
-    option("--timeout", type=at_least(0.1), default=30, metavar="S", help="of a case (default: 30)")
+    about = "of a case (default: 30)"
+    option("--timeout", type=parser.seconds(0.1), default=30, metavar="S", help=about)
     option("--memory", type=at_least(256), default=1024, metavar="MIB", help="default: 1024")
     return parser
 

@@ -11,26 +11,41 @@ from minisearch.commands.looking import TO_FILES
 from minisearch.pagerank.results import EXACT, REAL_TIME, RankOptions
 from minisearch.store import ROOT
 
+# What each does, and the arguments of an example.
 COMMANDS = {
-    "run": ("crawling.crawl", "crawl, rank, print the top pages, and index"),
-    "crawl": ("crawling.crawl", "start a crawl, or go on with one"),
-    "recrawl": ("crawling.crawl", "visit the pages that are due again, and follow new links"),
-    "rank": ("crawling.rank", "rank a crawl, and print the top pages"),
-    "index": ("searching.index", "add what is new in a crawl to its index"),
-    "search": ("searching.search", "search a crawl"),
-    "serve": ("searching.serve", "serve pages to search and browse a crawl, or a monitor"),
-    "monitor": ("monitoring.monitor", "watch a list of pages, and print each change"),
-    "monitor-report": ("monitoring.report", "tell how a monitor is doing, or one code's history"),
-    "status": ("looking.status", "count a crawl's URLs by outcome and reason"),
-    "why": ("looking.why", "tell what has happened to one URL"),
-    "export": ("looking.export", "write out pages, links, or files for other tools"),
-    "duplicates": ("studying.duplicates", "list the groups of pages that say the same"),
-    "mirrors": ("studying.mirrors", "list the prefixes that replicate each other"),
-    "analyze": ("studying.analyze", "degree distributions and the bow-tie"),
-    "simulate": ("studying.simulate", "replay a crawl in other orders, and with several crawlers"),
-    "compact": ("looking.compact", "delete the old versions of pages"),
-    "demo": ("crawling.demo", "`run` on a new crawl; of a sample web, with no SEED"),
-    "robots": ("looking.robots", "say what a robots.txt file allows"),
+    "run": (
+        "crawl, rank, print the top pages, and index",
+        "docs https://example.org/ --max-pages 200",
+    ),
+    "crawl": ("start a crawl, or go on with one", "docs seeds.txt --depth 3 --max-time 10m"),
+    "recrawl": ("visit the pages that are due again, and follow new links", "docs --all"),
+    "rank": ("rank a crawl, and print the top pages", "docs --top 20"),
+    "index": ("add what is new in a crawl to its index", "docs --rebuild"),
+    "search": ("search a crawl", "docs '\"point in time\" backup -windows' --why"),
+    "serve": ("serve pages to search and browse a crawl, or a monitor", "docs --port 8080"),
+    "monitor": (
+        "watch a list of pages, and print each change",
+        "prices watch.csv --interval 5m --batch 10",
+    ),
+    "monitor-report": ("tell how a monitor is doing, or one code's history", "prices A-100"),
+    "status": ("count a crawl's URLs by outcome and reason", "docs"),
+    "why": ("tell what has happened to one URL", "docs https://example.org/old.html"),
+    "export": ("write out pages, links, or files for other tools", "docs sqlite docs.db"),
+    "duplicates": ("list the groups of pages that say the same", "docs --json"),
+    "mirrors": ("list the prefixes that replicate each other", "docs"),
+    "analyze": ("degree distributions and the bow-tie", "docs"),
+    "simulate": ("replay a crawl in other orders, and with several crawlers", "docs --crawlers 8"),
+    "compact": ("delete the old versions of pages", "docs"),
+    "demo": ("`run` on a new crawl; of a sample web, with no SEED", "--top 5"),
+    "robots": ("say what a robots.txt file allows", "robots.txt minisearch /private/a.html"),
+}
+# The module of `commands` that has each, as a function of the same name.
+_MODULES = {
+    "crawling": ("run", "crawl", "recrawl", "rank", "demo"),
+    "looking": ("status", "why", "export", "compact", "robots"),
+    "monitoring": ("monitor", "monitor-report"),
+    "searching": ("index", "search", "serve"),
+    "studying": ("duplicates", "mirrors", "analyze", "simulate"),
 }
 
 
@@ -39,19 +54,18 @@ def _parsers() -> tuple[CommandParser, dict[str, CommandParser]]:
         prog="minisearch",
         description="Crawl, rank and search a site. It uses the running cluster, or starts one\n"
         f"for the length of the command. Crawls stay in the DFS, under {ROOT}.",
-        epilog="examples:\n  minisearch run docs https://example.org/ --max-pages 200\n"
-        "  minisearch search docs 'backup -windows'\n  minisearch serve docs\n"
-        "  minisearch export docs pages --format csv > pages.csv\n"
-        "  minisearch monitor prices watch.csv --interval 30 --batch 1",
+        examples=[
+            "minisearch run docs https://example.org/ --max-pages 200",
+            "minisearch search docs 'backup -windows'",
+            "minisearch serve docs",
+            "minisearch export docs pages --format csv > pages.csv",
+            "minisearch monitor prices watch.csv --interval 30 --batch 1",
+        ],
     )
     parser.add_version()
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    of = {
-        name: commands.add_parser(name, help=about, description=about)
-        for name, (_, about) in COMMANDS.items()
-    }
+    of = parser.add_commands(COMMANDS)
     for name in COMMANDS.keys() - {"demo", "robots"}:
-        of[name].add_argument("name", metavar="NAME")
+        of[name].add_argument("name", metavar="NAME", help="of the crawl or monitor")
     for name in COMMANDS.keys() - {"robots"}:
         _add_where_options(of[name], takes_settings=name != "search")  # where -Dog is a query
     for name in ("run", "crawl", "demo"):
@@ -98,25 +112,25 @@ def _add_rank_options(parser: CommandParser) -> None:
 
 
 def _add_own_options(of: dict[str, CommandParser]) -> None:
-    at_least = CommandParser.at_least
+    at_least, seconds = CommandParser.at_least, CommandParser.seconds
     option = of["run"].add_argument_group("staying fresh").add_argument
     option("--continuous", action="store_true", help="keep crawling, revisiting and ranking")
-    option("--every", type=at_least(0.1), default=60, metavar="S", help="a cycle (default: 60)")
+    option("--every", type=seconds(0.1), default=60, metavar="S", help="a cycle (default: 60)")
     option("--cycles", type=at_least(1), metavar="N", help="stop after this many")
     of["demo"].add_argument("--name", help="of the crawl (default: a new one)")
     of["recrawl"].add_argument("--all", action="store_true", help="every page, due or not")
-    of["why"].add_argument("url", metavar="URL")
+    of["why"].add_argument("url", metavar="URL", help="fetched or not")
     option = of["export"].add_argument
     option("what", choices=("pages", "links", *TO_FILES))
     option("destination", metavar="DEST", nargs="?", help=f"for {', '.join(TO_FILES)}")
-    option("--format", choices=("jsonl", "csv"), default="jsonl")
+    option("--format", choices=("jsonl", "csv"), default="jsonl", help="of pages and links")
     option = of["simulate"].add_argument
     option("--output", metavar="FILE", help="of the plot (default: NAME-orderings.svg)")
     option("--crawlers", type=int, choices=range(2, 65), default=4, metavar="N", help="2 to 64")
     option = of["robots"].add_argument
-    option("file", metavar="FILE")
-    option("agent", metavar="AGENT")
-    option("urls", metavar="URL", nargs="+")
+    option("file", metavar="FILE", help="a robots.txt")
+    option("agent", metavar="AGENT", help="the robot's name")
+    option("urls", metavar="URL", nargs="+", help="or a path")
 
 
 def _add_search_options(of: dict[str, CommandParser]) -> None:
@@ -158,10 +172,9 @@ def _main(argv: list[str]) -> int | None:
     argv = _command_first(argv)
     name = parser.parse_known_args(argv)[0].command
     options = of[name].parse_intermixed_args(argv[1:], argparse.Namespace(command=name))
-    module, _, function = COMMANDS[name][0].partition(".")
-    status: int | None = getattr(
-        importlib.import_module(f"minisearch.commands.{module}"), function
-    )(options)
+    (module,) = (module for module, names in _MODULES.items() if name in names)
+    commands = importlib.import_module(f"minisearch.commands.{module}")
+    status: int | None = getattr(commands, name.replace("-", "_"))(options)
     return status
 
 

@@ -13,6 +13,7 @@ from minihadoop import Config, MinihadoopError
 from minihadoop.common import keys
 from minihadoop.common.errors import describe
 from minihadoop.common.rpc.sockets import Connection, Peer
+from minihadoop.common.setting_types import host_and_port
 
 _TICK = 0.02
 
@@ -22,7 +23,7 @@ class WorkerHost(LocalLauncher):
         """`settings` are this host's own, and replace those of the master's machine."""
         patience = Config(briefing.spec.settings)[keys.DEAD_AFTER]
         try:
-            socket.create_connection(keys.host_and_port(briefing.master), patience).close()
+            socket.create_connection(host_and_port(briefing.master), patience).close()
         except OSError as error:
             raise MinihadoopError(
                 f"it cannot connect back to the master at {briefing.master} ({describe(error)}); "

@@ -17,6 +17,7 @@ from minihadoop.common.config import Config
 from minihadoop.common.errors import MinihadoopError, describe
 from minihadoop.common.home import CLUSTER_FORMAT, SITE_FORMAT, Home
 from minihadoop.common.rpc.auth import ClusterKey
+from minihadoop.common.setting_types import host_and_port
 
 
 class Agent:
@@ -114,7 +115,7 @@ class Agent:
 def _check_masters(conf: Config) -> None:
     """A worker would otherwise wait for them in silence."""
     for role, key in (("NameNode", keys.NAMENODE), ("JobTracker", keys.JOBTRACKER)):
-        host, port = keys.host_and_port(conf[key].removeprefix("hdfs://"))
+        host, port = host_and_port(conf[key].removeprefix("hdfs://"))
         try:
             socket.create_connection((host, port), conf[keys.SSH_TIMEOUT]).close()
         except OSError as error:

@@ -16,12 +16,12 @@ from minihadoop.fs import locate
 from minihadoop.hdfs.client import DistributedFileSystem
 from minihadoop.hdfs.protocol import ClientProtocol
 
-_ACTIONS = {
-    "kill": "end it with SIGKILL; `minihadoop cluster start` brings it back",
-    "pause": "freeze it for a while, as a long garbage collection would",
-    "slow": "make it a straggler for a while",
-    "resume": "let it run again, if a `pause` was itself killed",
-    "corrupt": "flip one bit in a replica of a file",
+_ACTIONS = {  # what each does, and the arguments of an example
+    "kill": ("end it with SIGKILL; `minihadoop cluster start` brings it back", "datanode-2"),
+    "pause": ("freeze it for a while, as a long garbage collection would", "namenode --for 20"),
+    "slow": ("make it a straggler for a while", "node3 --for 2m --factor 20"),
+    "resume": ("let it run again, if a `pause` was itself killed", "namenode"),
+    "corrupt": ("flip one bit in a replica of a file", "/books/big.txt --block 2"),
 }
 
 
@@ -29,22 +29,25 @@ def _parser() -> CommandParser:
     parser = CommandParser(
         prog="minihadoop chaos",
         description="Harm your own cluster. `minihadoop cluster events` tells what it does then.",
-        epilog="examples:\n  minihadoop chaos kill datanode-2\n"
-        "  minihadoop chaos slow node3 --for 60\n"
-        "  minihadoop chaos corrupt /books/big.txt --block 2",
+        examples=[
+            "minihadoop chaos kill datanode-2",
+            "minihadoop chaos slow node3 --for 60",
+            "minihadoop chaos corrupt /books/big.txt --block 2",
+        ],
     )
-    commands = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    of = {
-        name: commands.add_parser(name, help=text, description=text)
-        for name, text in _ACTIONS.items()
-    }
+    of = parser.add_commands(_ACTIONS)
     about = "a daemon (datanode-2), a node (node2, or a lab's host), or a role, for any one of it"
     for name in ("kill", "pause", "slow", "resume"):
         of[name].add_argument("target", metavar="TARGET", help=about)
     at_least, default = parser.at_least, "default: %(default)s"
     for name, seconds in ("pause", 15), ("slow", 30):
         of[name].add_argument(
-            "--for", dest="seconds", type=at_least(0.1), default=seconds, metavar="S", help=default
+            "--for",
+            dest="seconds",
+            type=parser.seconds(0.1),
+            default=seconds,
+            metavar="S",
+            help=default,
         )
     of["slow"].add_argument("--factor", type=at_least(1.0), default=10, metavar="N", help=default)
     option = of["corrupt"].add_argument
@@ -59,7 +62,7 @@ def main(argv: list[str]) -> int:
     options, site = _parser().parse_args(argv), site_of(Home(Home.default_path()))
     if not (running := [each for each in site.survey().daemons if each.pid is not None]):
         raise MinihadoopError(f"no cluster is running in {site.home.path}; {START_HINT}")
-    if options.action == "corrupt":
+    if options.command == "corrupt":
         _corrupt(site, running, options)
     else:
         _harm(site, _chosen(running, options.target), options)
@@ -94,7 +97,7 @@ def _chosen(running: list[DaemonStatus], target: str) -> list[DaemonStatus]:
 
 
 def _harm(site: Site, daemons: list[DaemonStatus], options: Namespace) -> None:
-    names, action = [each.name for each in daemons], options.action
+    names, action = [each.name for each in daemons], options.command
     with site.faults(daemons[0].host) as call:
 
         def do(method: str | None, text: str) -> None:

@@ -26,28 +26,35 @@ def _parser() -> CommandParser:
         prog="minihadoop cluster",
         description="Run a cluster on this machine, or on the hosts in conf/workers. Its state is\n"
         f"in $MINIHADOOP_HOME. The exit status is {PARTIAL} if only some hosts have failed.",
-        epilog="examples:\n  minihadoop cluster start --nodes 5 -D dfs.blocksize=1m\n"
-        "  minihadoop cluster start --deploy\n  minihadoop cluster logs -n 5 lab2",
+        examples=[
+            "minihadoop cluster start --nodes 5 -D dfs.blocksize=1m",
+            "minihadoop cluster start --deploy",
+            "minihadoop cluster logs -n 5 lab2",
+        ],
     )
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    parsers = {
-        name: commands.add_parser(name, help=about, description=about)
-        for name, (_, about) in _COMMANDS.items()
-    }
+    parsers = parser.add_commands({name: row[1:] for name, row in _COMMANDS.items()})
     parsers["start"].add_argument(
-        "--nodes", type=int, help=f"how many, on this one machine (as before, or {DEFAULT_NODES})"
+        "--nodes",
+        type=int,
+        metavar="N",
+        help=f"how many, on this one machine (as before, or {DEFAULT_NODES})",
     )
     parsers["restart"].add_argument("node", metavar="NODE", help="a host; or node2, or a daemon")
     for name in ("add", "remove"):
         parsers[name].add_argument("host", metavar="HOST", help="[user@]host[:port]")
-    parsers["add"].add_argument("rack", metavar="RACK", nargs="?", default="")
+    parsers["add"].add_argument(
+        "rack", metavar="RACK", nargs="?", default="", help="such as /rack2"
+    )
     for name in ("start", "restart", "add"):
         parsers[name].add_settings()
     for name in ("credentials", "join"):
-        parsers[name].add_argument("file", metavar="FILE")
+        parsers[name].add_argument("file", metavar="FILE", help="it holds the cluster's key")
     parsers["logs"].add_argument("names", metavar="NAME", nargs="*", help="a host, role or daemon")
-    parsers["logs"].add_argument("-n", "--lines", type=parser.at_least(1), default=20)
-    parsers["events"].add_argument("-n", "--lines", type=parser.at_least(1), default=40)
+    for name, lines in (("logs", 20), ("events", 40)):
+        about = f"the last N (default: {lines})"
+        parsers[name].add_argument(
+            "-n", "--lines", type=parser.at_least(1), default=lines, metavar="N", help=about
+        )
     parsers["token"].add_argument(
         "--hadoop", metavar="FILE", help="write Hadoop credentials instead"
     )
@@ -164,34 +171,11 @@ def _status(site: Site, options: Namespace) -> int:
         for row in rows:
             print("".join(map(str.ljust, row, widths)).rstrip())
         _print_web(site, daemons)
-    _complain(problems)
+    for host, problem in problems.items():
+        _report(host, f"FAILED: {problem}")
     if not running and not problems:
         print(f"No cluster is running in {site.home.path}; {START_HINT}.", file=sys.stderr)
     return 0 if running and running == daemons else 1
-
-
-def _logs(site: Site, options: Namespace) -> None:
-    found, problems = site.logs(options.lines)
-    known = {key: {*key, key[1].partition("-")[0], "/".join(key)} for key in found}
-    if unknown := set(options.names) - set(problems).union(*known.values()):
-        raise UsageError(
-            f"no log belongs to {min(unknown)}; `minihadoop cluster status` has the names"
-        )
-    if not found and not problems:
-        raise MinihadoopError(f"there are no logs in {site.home.path}; {START_HINT}")
-    for (host, name), lines in found.items():
-        if not options.names or known[host, name] & set(options.names):
-            print(f"==> {host}/{name} <==")
-            for line in lines:
-                print("".join(c if c.isprintable() else " " for c in line))
-    problems = {h: why for h, why in problems.items() if not options.names or h in options.names}
-    _complain(problems)
-    PartialCluster.check(problems, "there are no logs from")
-
-
-def _complain(problems: dict[str, str]) -> None:
-    for host, problem in problems.items():
-        _report(host, f"FAILED: {problem}")
 
 
 def _reset(site: Site, options: Namespace) -> None:
@@ -231,17 +215,26 @@ def _token(site: Site, options: Namespace) -> None:
         file.write(credentials_file(web[1], web[0].removeprefix("http://")))
 
 
-_COMMANDS: dict[str, tuple[Callable[[Site, Namespace], int | None], str]] = {
-    "start": (_start, "start whichever daemons are not running"),
-    "stop": (_stop, "stop every daemon; the data stays"),
-    "status": (_status, "list the daemons; exit 1 unless all are running"),
-    "logs": (_logs, "print the end of each daemon's log"),
-    "events": (history.show, "tell what the cluster has noticed, and done about it"),
-    "restart": (_restart, "stop one node and start it again"),
-    "add": (_change, "start one more worker, and list it in conf/workers"),
-    "remove": (_change, "move a worker's blocks away, stop it, and strike it from conf/workers"),
-    "reset": (_reset, "stop the cluster and delete all its data, after asking"),
-    "credentials": (_credentials, "write the file with which a client joins"),
-    "join": (_join, "become a client of the cluster that a credentials file describes"),
-    "token": (_token, "print the token for WebHDFS"),
+# What runs each, what it does, and the arguments of an example.
+_COMMANDS: dict[str, tuple[Callable[[Site, Namespace], int | None], str, str]] = {
+    "start": (_start, "start whichever daemons are not running", "--nodes 5 -D dfs.blocksize=1m"),
+    "stop": (_stop, "stop every daemon; the data stays", ""),
+    "status": (_status, "list the daemons; exit 1 unless all are running", "--json"),
+    "logs": (history.logs, "print the end of each daemon's log", "-n 50 namenode"),
+    "events": (history.events, "tell what the cluster has noticed, and done about it", "--follow"),
+    "restart": (_restart, "stop one node and start it again", "node2"),
+    "add": (_change, "start one more worker, and list it in conf/workers", "lab7 /rack2 --deploy"),
+    "remove": (
+        _change,
+        "move a worker's blocks away, stop it, and strike it from conf/workers",
+        "lab7",
+    ),
+    "reset": (_reset, "stop the cluster and delete all its data, after asking", "--yes"),
+    "credentials": (_credentials, "write the file with which a client joins", "class.json"),
+    "join": (
+        _join,
+        "become a client of the cluster that a credentials file describes",
+        "class.json",
+    ),
+    "token": (_token, "print the token for WebHDFS", ""),
 }

@@ -36,6 +36,7 @@ def main(argv: list[str]) -> int:
         prog="minihadoop doctor",
         description="Check this machine and the hosts in conf/masters and conf/workers. Nothing\n"
         "needs to be installed there, and nothing is changed. Exit 1 if a check fails.",
+        examples=["minihadoop doctor", "minihadoop doctor --hosts spare-hosts.txt"],
     )
     parser.add_argument("--hosts", metavar="FILE", help="check these hosts instead")
     parser.add_settings()

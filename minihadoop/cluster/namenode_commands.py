@@ -10,14 +10,17 @@ from minihadoop.common.home import Home
 from minihadoop.common.rpc.auth import START_HINT
 from minihadoop.common.rpc.client import Channel
 from minihadoop.common.rpc.sockets import Peer
-from minihadoop.hdfs.protocol import SecondaryProtocol
-
-_SLOW_CALL = 600
+from minihadoop.hdfs.protocol import IMAGE_TIMEOUT, SecondaryProtocol
 
 
 def namenode(argv: list[str]) -> int:
     parser = CommandParser(
-        prog="minihadoop namenode", description="Replace the state of a NameNode that is stopped."
+        prog="minihadoop namenode",
+        description="Replace the state of a NameNode that is stopped.",
+        examples=[
+            "minihadoop namenode -importCheckpoint -force",
+            "minihadoop namenode -format -force",
+        ],
     )
     action = parser.add_mutually_exclusive_group(required=True).add_argument
     action("-format", action="store_true", help="start a new, empty file system")
@@ -39,7 +42,11 @@ def namenode(argv: list[str]) -> int:
 
 
 def secondarynamenode(argv: list[str]) -> int:
-    parser = CommandParser(prog="minihadoop secondarynamenode")
+    parser = CommandParser(
+        prog="minihadoop secondarynamenode",
+        description="Fold the edit log into a new image, and keep a copy of that.",
+        examples=["minihadoop secondarynamenode -checkpoint"],
+    )
     parser.add_argument(
         "-checkpoint",
         nargs="?",
@@ -55,6 +62,8 @@ def secondarynamenode(argv: list[str]) -> int:
     ]
     if not running:
         raise Unreachable(f"no SecondaryNameNode is running; {START_HINT}")
-    with Channel(Peer("SecondaryNameNode", running[0].address, site.key()), _SLOW_CALL) as channel:
+    with Channel(
+        Peer("SecondaryNameNode", running[0].address, site.key()), IMAGE_TIMEOUT
+    ) as channel:
         print(f"Checkpoint made as of edit {channel.call(SecondaryProtocol.checkpoint)}")
     return 0

@@ -4,22 +4,39 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from minihadoop.common.errors import MinihadoopError, UsageError, describe
+from minihadoop.common.setting_types import duration
 
 
 class CommandParser(argparse.ArgumentParser):
     """An argument parser that reports a mistake in one line, as a `UsageError`."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, examples: Sequence[str] = (), **kwargs: Any) -> None:
+        """`examples` are whole command lines, with which `--help` ends."""
+        if examples:
+            kwargs["epilog"] = listed_examples(examples)
         kwargs.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
         kwargs.setdefault("allow_abbrev", False)
         super().__init__(*args, **kwargs)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see `{self.prog} --help`)")
+
+    def add_commands(self, commands: Mapping[str, tuple[str, str]]) -> dict[str, "CommandParser"]:
+        """Offer subcommands, each given as what it does and the arguments of an example.
+
+        Returns their parsers. The name of the one that is chosen arrives in `command`.
+        """
+        group = self.add_subparsers(dest="command", required=True, metavar="COMMAND")
+        return {
+            name: group.add_parser(
+                name, help=about, description=about, examples=[f"{self.prog} {name} {rest}".strip()]
+            )
+            for name, (about, rest) in commands.items()
+        }
 
     def add_version(self) -> None:
         """Offer `--version`."""
@@ -68,6 +85,28 @@ class CommandParser(argparse.ArgumentParser):
             return value
 
         return number
+
+    @staticmethod
+    def seconds(minimum: float) -> Callable[[str], float]:
+        """An argument type for a time: seconds, or with a unit as in 250ms, 5m, 2h and 7d."""
+
+        def time(text: str) -> float:
+            try:
+                value = float(text)
+            except ValueError:
+                try:
+                    value = duration()(text)
+                except ValueError as error:
+                    raise argparse.ArgumentTypeError(f"{error}, not {text!r:.40}") from None
+            if not minimum <= value < float("inf"):
+                raise argparse.ArgumentTypeError(f"must be at least {minimum:g} s, not {text}")
+            return value
+
+        return time
+
+
+def listed_examples(examples: Sequence[str]) -> str:
+    return "\n  ".join(["examples:" if len(examples) > 1 else "example:", *examples])
 
 
 def setting(text: str) -> tuple[str, str]:

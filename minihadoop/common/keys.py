@@ -3,9 +3,19 @@
 Names are Hadoop's wherever Hadoop has the same setting, and so are the units of bare numbers.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
+
+from minihadoop.common.setting_types import (
+    comparator,
+    count,
+    duration,
+    flag,
+    host_and_port,
+    one_of,
+    port_range,
+    size,
+)
 
 T = TypeVar("T")
 
@@ -28,73 +38,6 @@ class Key(Generic[T]):
         self.meaning = meaning
         self.site = site  # describes the machine it is set on, so it never travels with a job
         DECLARED[name] = self
-
-
-def flag(text: str) -> bool:
-    if text.strip().lower() not in ("true", "false"):
-        raise ValueError("expected true or false")
-    return text.strip().lower() == "true"
-
-
-def one_of(*choices: str) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        if text not in choices:
-            raise ValueError(f"expected {' or '.join(filter(None, choices))}")
-        return text
-
-    return parse
-
-
-def host_and_port(text: str) -> tuple[str, int]:
-    match = re.fullmatch(r"([\w.-]+):([0-9]{1,5})", text.strip())
-    if not match or int(match[2]) > 65535:
-        raise ValueError("expected host:port")
-    return match[1], int(match[2])
-
-
-def port_range(text: str) -> range:
-    match = re.fullmatch(r"\s*([0-9]{1,5})\s*-\s*([0-9]{1,5})\s*", text)
-    if not match or not 0 < int(match[1]) <= int(match[2]) < 65536:
-        raise ValueError("expected a range of ports such as 20000-20099")
-    return range(int(match[1]), int(match[2]) + 1)
-
-
-def comparator(text: str) -> str:
-    return one_of("", "KeyFieldBasedComparator")(text.rpartition(".")[2])
-
-
-def count(minimum: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not re.fullmatch(r"\s*-?[0-9]+\s*", text) or int(text) < minimum:
-            raise ValueError(f"expected a whole number, at least {minimum}")
-        return int(text)
-
-    return parse
-
-
-def size(unit: str = "") -> Callable[[str], int]:
-    """Bytes, written as 512, 64k, 64m or 1g. A bare number counts in `unit`."""
-
-    def parse(text: str) -> int:
-        match = re.fullmatch(r"([0-9]+)\s*(b|[kmgt](?:i?b)?)?", text.strip().lower())
-        if not match or not int(match[1]):
-            raise ValueError("expected a positive size such as 512k, 64m or 1g")
-        return int(match[1]) << 10 * "bkmgt".index((match[2] or unit or "b")[0])
-
-    return parse
-
-
-def duration(unit: str = "s") -> Callable[[str], float]:
-    """Seconds, written as 250ms, 3s, 5m, 1h or 7d. A bare number counts in `unit`."""
-    seconds = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-
-    def parse(text: str) -> float:
-        match = re.fullmatch(r"([0-9]*\.?[0-9]+)\s*(ms|s|m|h|d)?", text.strip().lower())
-        if not match:
-            raise ValueError("expected a duration such as 250ms, 3s or 5m")
-        return float(match[1]) * seconds[match[2] or unit]
-
-    return parse
 
 
 # fmt: off

@@ -9,14 +9,23 @@ from minihadoop.common.home import Home
 from minihadoop.common.progress import human_size
 from minihadoop.common.rpc.client import Channel
 from minihadoop.hdfs.client import DistributedFileSystem
-from minihadoop.hdfs.protocol import AdminProtocol, ClientProtocol, ClusterReport, Usage
+from minihadoop.hdfs.protocol import (
+    IMAGE_TIMEOUT,
+    AdminProtocol,
+    ClientProtocol,
+    ClusterReport,
+    Usage,
+)
 
 _POLL = 0.2
-_SLOW_CALL = 600  # seconds that writing a large image may take
 
 
 def dfsadmin(argv: list[str]) -> int:
-    parser = CommandParser(prog="minihadoop dfsadmin", description="Administer the DFS.")
+    parser = CommandParser(
+        prog="minihadoop dfsadmin",
+        description="Administer the DFS.",
+        examples=["minihadoop dfsadmin -report", "minihadoop dfsadmin -safemode wait"],
+    )
     action = parser.add_mutually_exclusive_group(required=True).add_argument
     action("-report", action="store_true", help="capacity, block health, and every DataNode")
     action("-safemode", choices=("enter", "leave", "get", "wait"), help="a read-only state")
@@ -32,7 +41,7 @@ def dfsadmin(argv: list[str]) -> int:
             time.sleep(_POLL)
         print(f"Safe mode is {'ON' if on else 'OFF'}")
     elif options.saveNamespace:
-        with Channel(namenode.peer, _SLOW_CALL) as channel:
+        with Channel(namenode.peer, IMAGE_TIMEOUT) as channel:
             channel.call(AdminProtocol.save_namespace)
         print("Save namespace successful")
     else:
@@ -56,7 +65,9 @@ def _send_tables() -> set[str]:
 
 def balancer(argv: list[str]) -> int:
     parser = CommandParser(
-        prog="minihadoop balancer", description="Move replicas from full DataNodes to empty ones."
+        prog="minihadoop balancer",
+        description="Move replicas from full DataNodes to empty ones.",
+        examples=["minihadoop balancer -threshold 5"],
     )
     parser.add_argument(
         "-threshold",

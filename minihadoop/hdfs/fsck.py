@@ -21,7 +21,7 @@ def main(argv: list[str]) -> int:
     parser = CommandParser(
         prog="minihadoop fsck",
         description="Check that every block has its replicas. Exits with 1 if a block is lost.",
-        epilog="example:\n  minihadoop fsck / -files -blocks -locations",
+        examples=["minihadoop fsck / -files -blocks -locations"],
     )
     parser.add_argument("path", metavar="PATH", nargs="?", default="/")
     for name, about in _OPTIONS.items():

@@ -9,6 +9,7 @@ from minihadoop.fs.base import FileStatus
 
 LISTING_PAGE = 10_000
 TRANSFER_PIECE = 4 << 20  # of an image or an edit log
+IMAGE_TIMEOUT = 600  # seconds that writing a large one may take
 
 
 class SafeMode(MinihadoopError):

@@ -21,8 +21,10 @@ def run(argv: list[str]) -> int:
     parser = CommandParser(
         prog="minihadoop run",
         description="Run a MapReduce job. Options go before PROGRAM.",
-        epilog="examples:\n  minihadoop run -D mapreduce.job.reduces=2 wordcount /books /counts\n"
-        "  minihadoop run --runner local my_job.py books/ counts/",
+        examples=[
+            "minihadoop run -D mapreduce.job.reduces=2 wordcount /books /counts",
+            "minihadoop run --runner local my_job.py books/ counts/",
+        ],
     )
     parser.add_argument("--runner", choices=RUNNERS, default="cluster", help="where tasks run")
     parser.add_master()
@@ -63,7 +65,11 @@ def run(argv: list[str]) -> int:
 
 
 def job(argv: list[str]) -> int:
-    parser = CommandParser(prog="minihadoop job", description="Inspect the cluster's jobs.")
+    parser = CommandParser(
+        prog="minihadoop job",
+        description="Inspect the cluster's jobs.",
+        examples=["minihadoop job -list all", "minihadoop job -logs job_1798000000000_0001"],
+    )
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument(
         "-list",

@@ -16,6 +16,7 @@ from typing import IO, Any
 from minihadoop.common import keys, network
 from minihadoop.common.config import Config
 from minihadoop.common.errors import MinihadoopError, UsageError, describe
+from minihadoop.common.setting_types import host_and_port
 
 
 def check_installed() -> None:
@@ -106,7 +107,7 @@ def _check_master(master: str) -> None:
         )
     if master.startswith("spark://") and "," not in master:
         try:
-            with socket.create_connection(keys.host_and_port(master[8:]), 10) as probe:
+            with socket.create_connection(host_and_port(master[8:]), 10) as probe:
                 probe.settimeout(1)
                 probe.sendall(b"HEAD / HTTP/1.0\r\n\r\n")  # a master hangs up on this
                 with suppress(ConnectionError, TimeoutError):

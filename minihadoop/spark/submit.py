@@ -10,8 +10,10 @@ def locate_script(argv: list[str]) -> int:
     CommandParser(
         prog="minihadoop spark-script",
         description="Print the file through which spark-submit runs any of our commands.",
-        epilog='example:\n  spark-submit --master yarn "$(minihadoop spark-script)" \\\n'
-        "      minihadoop run --runner spark wordcount IN OUT",
+        examples=[
+            'spark-submit --master yarn "$(minihadoop spark-script)" \\\n'
+            "      minihadoop run --runner spark wordcount IN OUT"
+        ],
     ).parse_args(argv)
     print(__file__)
     return 0

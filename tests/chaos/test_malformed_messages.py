@@ -9,11 +9,11 @@ import msgpack
 import pytest
 import zmq
 
-from minihadoop.common import keys
 from minihadoop.common.rpc import sockets, wire
 from minihadoop.common.rpc.auth import ClusterKey
 from minihadoop.common.rpc.client import cluster_key
 from minihadoop.common.rpc.sockets import Peer
+from minihadoop.common.setting_types import host_and_port
 from minihadoop.fs import locate
 from minihadoop.hdfs import protocol as dfs
 from minihadoop.mapreduce import protocol as mapreduce
@@ -129,7 +129,7 @@ def test_what_is_dropped_is_logged(cluster, name):
         logs("exceeds the limit of 64 MiB")
         with connected(cluster, name, ClusterKey.generate()):
             logs("has a wrong key")
-        with socket.create_connection(keys.host_and_port(daemon.address)) as stranger:
+        with socket.create_connection(host_and_port(daemon.address)) as stranger:
             stranger.sendall(b"\xff")
         logs("did not finish the handshake")
         assert answers(connection)

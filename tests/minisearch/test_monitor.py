@@ -70,6 +70,8 @@ def test_edits_bad_rows_and_a_selector_that_stops_matching(cluster, tmp_path):
     assert "[-In-]{+Out of+} stock" in run("minisearch", "monitor-report", name, "p1").stdout
     first = lines_of("monitor-report", name, "p2", "--messages")[0]
     assert (first["url"], first["data"]) == (site.url("p2"), site.items["p2"])
+    mistyped = run("minisearch", "monitor-report", name, "P2", "--events")
+    assert (mistyped.stdout, mistyped.stderr) == ("", "note: no event has the code 'P2'\n")
 
 
 def test_a_second_run_goes_on_and_asks_conditionally(cluster, tmp_path):

@@ -21,23 +21,18 @@ REMEMBERED = (*_LISTS, "user_agent", "rules", "ca_file", "allow_private", "trap_
 
 
 def add_to(parser: CommandParser) -> None:
-    at_least, default = parser.at_least, Settings._field_defaults
+    at_least, seconds = parser.at_least, parser.seconds
     option = parser.add_argument_group("for this command").add_argument
     fetch_options.add_with(option)
     for flag, kind, metavar, about in (
         ("--depth", at_least(0), "N", "most links to follow from a seed"),
         ("--max-pages", at_least(1), "N", "most pages in the whole crawl"),
         ("--max-pages-per-host", at_least(1), "N", "default: %(default)s"),
-        ("--max-time", at_least(0.1), "S", "stop after about this long"),
-        ("--max-wait", at_least(0.0), "S", "stop rather than wait longer (default: %(default)s)"),
+        ("--max-time", seconds(0.1), "S", "stop after about this long"),
+        ("--max-wait", seconds(0), "S", "stop rather than wait longer (default: %(default)s)"),
     ):
-        option(
-            flag,
-            type=kind,
-            metavar=metavar,
-            help=about,
-            default=default[flag[2:].replace("-", "_")],
-        )
+        default = Settings._field_defaults[flag[2:].replace("-", "_")]
+        option(flag, type=kind, metavar=metavar, help=about, default=default)
     option("--keep-mirrors", action="store_true", help="fetch from mirrors too")
     about = "Giving one again replaces what was remembered, and '' clears it."
     option = parser.add_argument_group("remembered with the crawl", about).add_argument

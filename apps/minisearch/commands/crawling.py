@@ -51,6 +51,9 @@ def crawl(options: Namespace) -> int:
     return _complain(problems)
 
 
+run = recrawl = crawl
+
+
 def _one_cycle(settings: Settings, options: Namespace, left: float | None = None) -> Settings:
     seconds = min(options.every, left or settings.max_time or math.inf)
     return settings._replace(revisit="due", max_time=seconds, is_quiet=True)

@@ -15,13 +15,13 @@ MAX_FETCHERS = 1000
 
 
 def add_with(option: Callable[..., object]) -> None:
-    at_least = CommandParser.at_least
+    at_least, seconds = CommandParser.at_least, CommandParser.seconds
     about = "between requests to a host (default: 1, or 0 on loopback)"
-    option("--delay", type=at_least(0.0), metavar="S", help=about)
+    option("--delay", type=seconds(0), metavar="S", help=about)
     about = "of each node (default: 16)"
     option("--fetchers", type=at_least(1), default=16, metavar="N", help=about)
     about = "of a request (default: 30)"
-    option("--timeout", type=at_least(0.1), default=30, metavar="S", help=about)
+    option("--timeout", type=seconds(0.1), default=30, metavar="S", help=about)
     option("--proxy", metavar="URL", help="default: $http_proxy and $https_proxy")
 
 

@@ -5,7 +5,7 @@ from minisearch.commands import fetch_options
 
 
 def add_to(monitor: CommandParser, report: CommandParser) -> None:
-    at_least = monitor.at_least
+    at_least, seconds = monitor.at_least, monitor.seconds
     about = "a CSV file with the columns code and url, and perhaps select, ignore and interval"
     monitor.add_argument("watch_list", metavar="WATCHLIST", help=about)
     encodings, about = (
@@ -15,13 +15,13 @@ def add_to(monitor: CommandParser, report: CommandParser) -> None:
     monitor.add_argument("--encoding", choices=encodings, help=about)
     option = monitor.add_argument_group("timing").add_argument
     about = "between visits, for rows that give none (default: 60)"
-    option("--interval", type=at_least(0.1), default=60, metavar="S", help=about)
+    option("--interval", type=seconds(0.1), default=60, metavar="S", help=about)
     about = "stop after this many of the shortest interval"
     option("--cycles", type=at_least(1), metavar="N", help=about)
     about = "between reports of changes (default: 30)"
-    option("--batch", type=at_least(1.0), default=30, metavar="S", help=about)
+    option("--batch", type=seconds(1), default=30, metavar="S", help=about)
     about = "for which the log keeps messages (default: a day)"
-    option("--retention", type=at_least(1.0), default=86400, metavar="S", help=about)
+    option("--retention", type=seconds(1), default=86400, metavar="S", help=about)
     option = monitor.add_argument_group("where else events go").add_argument
     option("--webhook", metavar="URL", help="POST each one here (default: $MINISEARCH_WEBHOOK)")
     option("--kafka", metavar="HOST:PORT/TOPIC", help="needs the kafka extra")

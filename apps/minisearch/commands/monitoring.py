@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from minihadoop import FormatError, UsageError
 from minihadoop.log import MessageLog
@@ -53,25 +53,40 @@ def monitor(options: Namespace) -> None:
         Manager(MonitorStore(crawl), watched, setup, _say).run(runner)
 
 
-def report(options: Namespace) -> None:
+def monitor_report(options: Namespace) -> None:
     with opened(options, runs_jobs=False) as (runner, crawl):
-        (found := Report(store := MonitorStore(crawl))).refresh()
+        store = MonitorStore(crawl)
+        report = Report(store)
+        report.refresh()
         if options.events:
-            for _, event in store.history().read():
-                if options.code in (None, json.loads(event)["code"]):
-                    print(event.decode())
-        elif options.messages:
-            log = MessageLog(store.log, runner.conf)
-            for message in (each for name in messages.PAGES for each in log.replay(name)):
-                fields = json.loads(message.value)
-                if fields["type"] == "visit" and options.code in (None, fields["code"]):
-                    print(json.dumps(fields | {"partition": message[0], "offset": message[1]}))
-        else:
-            data = found.summary() if options.code is None else found.history(options.code)
-            if options.json:
-                print(json.dumps(data))
-            else:
-                (_show_summary if options.code is None else _show_history)(data)
+            events = (json.loads(event) for _, event in store.history().read())
+            return _print_lines(events, options.code, "event")
+        if options.messages:
+            return _print_lines(_visits(MessageLog(store.log, runner.conf)), options.code, "visit")
+        data = report.summary() if options.code is None else report.history(options.code)
+    if options.json:
+        print(json.dumps(data))
+    elif options.code is None:
+        _show_summary(data)
+    else:
+        _show_history(data)
+
+
+def _visits(log: MessageLog) -> Iterator[Json]:
+    for name in messages.PAGES:
+        for partition, offset, value in log.replay(name):
+            if (fields := json.loads(value))["type"] == "visit":
+                yield fields | {"partition": partition, "offset": offset}
+
+
+def _print_lines(records: Iterable[Json], code: str | None, noun: str) -> None:
+    is_empty = True
+    for record in records:
+        if code in (None, record["code"]):
+            is_empty = False
+            print(json.dumps(record))
+    if is_empty and code is not None:
+        _say(f"note: no {noun} has the code {code!r:.80}")
 
 
 def _say(text: str) -> None:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from minihadoop.common.cli import setting
+from minihadoop.common.cli import listed_examples, setting
 from minihadoop.common.config import Config
 from minihadoop.common.errors import MinihadoopError, UsageError
 from minihadoop.fs.shell import changing, contents, copying, listing
@@ -68,6 +68,11 @@ COMMANDS = {
     "text": Command(contents.text, "<src> ...", "print gzip, bzip2 or records files as text"),
     "touchz": Command(changing.touchz, "<path> ...", "make empty files"),
 }
+_EXAMPLES = [
+    "minihadoop fs -D dfs.blocksize=1m -put books /books",
+    "minihadoop fs -ls -R /books",
+    "minihadoop fs -getmerge '/counts/part-*' counts.txt",
+]
 
 
 def main(argv: list[str]) -> int:
@@ -116,4 +121,5 @@ def _help(names: list[str]) -> str:
     return (
         "usage: minihadoop fs [-D KEY=VALUE] -COMMAND ...\n\n" + "\n".join(lines) + "\n\n"
         "Paths may be globs. A relative one is under /user/NAME; file:///PATH is the local disk."
+        f"\n\n{listed_examples(_EXAMPLES)}"
     )

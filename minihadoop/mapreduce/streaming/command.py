@@ -39,8 +39,10 @@ def _parser() -> CommandParser:
     parser = CommandParser(
         prog="minihadoop streaming",
         description="Run executables as a job. They read lines, and print `key TAB value` lines.",
-        epilog="example:\n  minihadoop streaming -files map.py,reduce.py -input /books "
-        "-output /counts \\\n      -mapper map.py -reducer reduce.py",
+        examples=[
+            "minihadoop streaming -files map.py,reduce.py -input /books -output /counts \\\n"
+            "      -mapper map.py -reducer reduce.py"
+        ],
     )
 
     def repeatable(*flags: str, metavar: str, help: str, **options: Any) -> None:
