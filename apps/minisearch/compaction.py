@@ -4,7 +4,7 @@ from minihadoop.fs import locate
 from minihadoop.mapreduce import Job
 from minisearch import segments
 from minisearch.crawler import warc
-from minisearch.pipeline import Pipeline
+from minisearch.pipeline import Pipeline, counted
 from minisearch.segments import Retired
 from minisearch.store import CrawlStore
 
@@ -17,8 +17,8 @@ class Compact(Job):
     input_format, output_format, reducers = "n-lines", "records", 0
 
     def map(self, offset: int, name: str) -> None:
-        folder = locate(self.task.params["crawl"], self.task.conf)
-        segment = CrawlStore(folder.parent, folder.name).segment(*map(int, name.split("-")))
+        store = CrawlStore.at(locate(self.task.params["crawl"], self.task.conf))
+        segment = store.segment(*map(int, name.split("-")))
         retired = Retired(locate(uri, self.task.conf) for uri in self.task.params["retired"])
         if all(map(retired.spares, segment.read())):
             return
@@ -46,16 +46,13 @@ def compact(steps: Pipeline) -> int:
         steps.params |= {"crawl": str(store.folder), "retired": list(map(str, retired))}
         per_task = {"mapreduce.input.lineinputformat.linespermap": len(before) // 20 + 1}
         status = steps.job(Compact, [steps.folder / "segments"], "new", **per_task)
-        dropped = status.counters.get("User", {}).get(DROPPED, 0)
+        dropped = counted(status, DROPPED)
         last = max((int(each.name) for each in store.folder.glob("compacted/[0-9]*")), default=0)
         (store.folder / "compacted").mkdir()
         (steps.folder / "new").rename(store.folder / "compacted" / f"{last + 1:05}")
     current = set(store.segments())
     old = (each for each in segments.find(store.folder) if each not in current)
-    for file in [
-        *(file for each in old for file in (each.pages, each.offsets, each.warc)),
-        *retired,
-    ]:
-        if file:
-            file.delete(missing_ok=True)
+    files = [file for each in old for file in (each.pages, each.offsets, each.warc) if file]
+    for file in files + retired:
+        file.delete(missing_ok=True)
     return dropped

@@ -19,6 +19,7 @@ from minisearch.store import CrawlStore
 
 PAGE_FIELDS = ("id", "url", "title", "keywords", "media", "comments", "content")
 RANK_FIELDS = ("rank", "duplicate_of")
+_FORMULA_STARTS = tuple("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
 _SQL_TYPES = {"id": "INTEGER", "comments": "INTEGER", "rank": "REAL", "duplicate_of": "INTEGER"}
 
 
@@ -129,11 +130,7 @@ def _joined(value: Any) -> Any:
 def _cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = _joined(value)
-    return (
-        f"'{text}"
-        if isinstance(text, str) and text.startswith(tuple("=+-@\t\r\uff1d\uff0b\uff0d\uff20"))
-        else text
-    )
+    return f"'{text}" if isinstance(text, str) and text.startswith(_FORMULA_STARTS) else text
 
 
 def _concatenate(parts: list[Path], destination: Path) -> None:

@@ -8,15 +8,15 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from minihadoop.fs import Path
-from minisearch.commands.crawl_options import scope_of
 from minisearch.crawler import state_files
 from minisearch.crawler.freshness import History, is_live
 from minisearch.crawler.outcomes import Entry, Known, Outcome
-from minisearch.crawler.scope import Scope
+from minisearch.crawler.scope import Scope, scope_of
+from minisearch.crawler.shards import SHARDS, shard_of
 from minisearch.crawler.state import ShardState
 from minisearch.fetch.hosts import Host
 from minisearch.store import CrawlStore
-from minisearch.urls import SHARDS, host_of, page_id, shard_of
+from minisearch.urls import host_of, page_id
 
 DROPPED = "not followed"
 _SENTENCES = {
@@ -56,9 +56,8 @@ class Inspector:
                     ):
                         if state.get(url) is None:
                             refusal = self._scope.refusal(url, depth)
-                            counts[
-                                DROPPED if refusal else Outcome.WAITING.value, refusal or ""
-                            ] += 1
+                            outcome = DROPPED if refusal else Outcome.WAITING.value
+                            counts[outcome, refusal or ""] += 1
         return counts
 
     def story(self, url: str) -> list[str] | None:

@@ -53,6 +53,12 @@ class Pipeline:
     def files(self, pattern: str, tag: str = "", format: str | None = None) -> list[Input]:
         return [Input(file, format, tag) for file in self.folder.glob(pattern)]
 
+    def move(self, pattern: str, folder: str) -> None:
+        """Gives the files that match a folder of their own."""
+        (self.folder / folder).mkdir()
+        for file in self.folder.glob(pattern):
+            file.rename(self.folder / folder / file.name)
+
     def graph(
         self, program: Any, input: str, output: str, *args: object, workers: int | None = None
     ) -> Any:
@@ -64,6 +70,11 @@ class Pipeline:
         return minigraph.run(
             program, *where, args, workers=workers, conf=self.runner.conf, launcher=launcher
         )
+
+
+def counted(status: JobStatus, name: str) -> int:
+    """The total of one of a job's own counters."""
+    return status.counters.get("User", {}).get(name, 0)
 
 
 class SortedJob(Job):

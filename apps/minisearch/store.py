@@ -41,6 +41,14 @@ class Manifest(NamedTuple):
     fields: list[str] = []  # every name that a page's `extra` may have
 
 
+def refuse_newer(what: object, format: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise FormatError(
+            f"{what} is in {format} format {version}, but this minisearch reads only up to "
+            f"{newest}; upgrade minihadoop"
+        )
+
+
 class CrawlStore:
     def __init__(self, root: Path, name: str) -> None:
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):
@@ -48,6 +56,10 @@ class CrawlStore:
         self.name = name
         self.folder = root / name
         self._manifest = self.folder / "crawl.json"
+
+    @classmethod
+    def at(cls, folder: Path) -> "CrawlStore":
+        return cls(folder.parent, folder.name)
 
     def exists(self) -> bool:
         return self._manifest.exists()
@@ -66,11 +78,7 @@ class CrawlStore:
             version, seeds = int(manifest["version"]), list(manifest.get("seeds", ()))
         except (ValueError, KeyError, TypeError) as error:
             raise FormatError(f"{self._manifest} is damaged: {error!r}") from None
-        if version > FORMAT_VERSION:
-            raise FormatError(
-                f"{self.name} is in crawl format {version}, but this minisearch reads only up to "
-                f"{FORMAT_VERSION}; upgrade minihadoop"
-            )
+        refuse_newer(self.name, "crawl", version, FORMAT_VERSION)
         return Manifest(seeds, manifest.get("options", {}), manifest.get("fields", []))
 
     def save(self, changed: Manifest) -> None:

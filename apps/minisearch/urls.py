@@ -1,15 +1,13 @@
-"""A URL's identity: its normal form, its id, and its host's shard."""
+"""A URL's identity: its normal form, its host and its id."""
 
 import functools
 import hashlib
 import ipaddress
 import re
-from collections.abc import Collection
 
 from minisearch.resolving import BadUrl, Url, resolve
 
 MAX_LENGTH = 2048
-SHARDS = 64  # part of the stored format
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 _HOST = re.compile(r"https?://(\[[^\]]*\]|[^:/]*)")
@@ -102,28 +100,6 @@ def stable_hash(text: str) -> int:
 def page_id(url: str) -> int:
     """53 bits, so that it survives JSON and spreadsheets' doubles."""
     return stable_hash(url) >> 11
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def shard_of(host: str) -> int:
-    return stable_hash(host) % SHARDS
-
-
-def place_shards(nodes: list[str], busy: Collection[int] = ()) -> list[int]:
-    """Each shard's node, by rendezvous hashing: a node that comes or goes moves only its share.
-
-    Chance spreads a handful badly, so if few shards are `busy`, a node that has its share of those
-    passes the next one on to that shard's second choice.
-    """
-    choices = [
-        sorted(range(len(nodes)), key=lambda at: -stable_hash(f"{shard} {nodes[at]}"))
-        for shard in range(SHARDS)
-    ]
-    placement, loads = [each[0] for each in choices], [0] * len(nodes)
-    for shard in sorted(busy) if len(busy) <= 2 * len(nodes) else ():
-        placement[shard] = next(at for at in choices[shard] if loads[at] < len(busy) / len(nodes))
-        loads[placement[shard]] += 1
-    return placement
 
 
 @functools.lru_cache(maxsize=1 << 14)

@@ -67,9 +67,8 @@ class Master:
         member.heard = self._clock()
         if isinstance(message, Hello):
             member.address, member.doing = message.address, ""
-            if len(peers := [each.address for each in self._members if each.address]) == len(
-                self._members
-            ):
+            peers = [each.address for each in self._members if each.address]
+            if len(peers) == len(self._members):
                 self._rounds = self._schedule.rounds(peers)
                 self._begin(next(self._rounds), [])
         elif isinstance(message, Alive):

@@ -12,7 +12,7 @@ from minigraph.engine.arrays import ID, Array
 
 BOM = b"\xef\xbb\xbf"
 _SEPARATORS = ";\t,|"
-_WEIGHTED = np.dtype([("source", ID), ("target", ID), ("weight", np.float64)])
+WEIGHTED_EDGE = np.dtype([("source", ID), ("target", ID), ("weight", np.float64)])
 
 
 class BadLine(Exception):
@@ -72,7 +72,7 @@ def parse_rows(data: bytes, separator: str, *, weighted: bool) -> Array | None:
         with warnings.catch_warnings(action="error"):
             rows: Array = np.loadtxt(
                 io.BytesIO(data),
-                _WEIGHTED if weighted else ID,
+                WEIGHTED_EDGE if weighted else ID,
                 comments=None,
                 delimiter=separator or None,
                 ndmin=1 if weighted else 2,

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import IO, Protocol
 
 from minihadoop import Config
-from minihadoop.common import keys, network
+from minihadoop.common import network
+from minihadoop.common.config import namenode_address
 from minihadoop.fs import Writer
 
 
@@ -22,5 +23,5 @@ def is_shared(uri: str, conf: Config) -> bool:
     """Whether every host can open it: that takes a DFS which listens beyond loopback."""
     if not uri.startswith("hdfs://"):
         return False
-    namenode = uri.split("/")[2] or conf[keys.NAMENODE].removeprefix("hdfs://")
+    namenode = uri.split("/")[2] or namenode_address(conf)
     return not network.is_loopback(namenode)

@@ -8,14 +8,14 @@ from typing import IO
 
 import numpy as np
 
-from minigraph.engine.arrays import ID, NO_IDS, stable_order
+from minigraph.engine.arrays import NO_IDS, stable_order
 from minigraph.engine.id_index import union
+from minigraph.formats.fields import WEIGHTED_EDGE
 from minigraph.formats.layout import check_edge_counts, inspect, shown
 from minigraph.formats.reading import GraphReader
 from minihadoop import Config, FormatError
 from minihadoop.fs import Path
 
-_EDGE = np.dtype([("source", ID), ("target", ID), ("weight", np.float64)])
 _CHUNK = 64 << 10
 
 
@@ -42,7 +42,7 @@ def partition(
             ids = np.concatenate((sources, targets, listed, NO_IDS))
             vertices = max(vertices, int(ids.max()) + 1 if len(ids) else 0)
             mentioned = mentioned if counts else union([mentioned, ids])
-            rows = np.empty(len(sources), _EDGE)
+            rows = np.empty(len(sources), WEIGHTED_EDGE)
             rows["source"], rows["target"] = sources, targets
             rows["weight"] = 1 if weights is None else weights
             for part, spool in enumerate(spools):
@@ -62,7 +62,7 @@ def partition(
 
 def _lines(spool: IO[bytes], vertices: int, weighted: bool) -> Iterator[bytes]:
     spool.seek(0)
-    rows = np.frombuffer(spool.read(), _EDGE)
+    rows = np.frombuffer(spool.read(), WEIGHTED_EDGE)
     order = stable_order(rows["source"])
     yield f"{vertices}\n{len(rows)}\n".encode()
     for start in range(0, len(rows), _CHUNK):

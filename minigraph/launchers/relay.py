@@ -53,9 +53,8 @@ class Relay:
 
     async def read(self, uri: str, offset: int, length: int) -> Bulk:
         def piece() -> bytes:
-            with (
-                locate(uri, self._conf) if uri in self._inputs else self._own(uri)
-            ).open() as file:
+            path = locate(uri, self._conf) if uri in self._inputs else self._own(uri)
+            with path.open() as file:
                 file.seek(offset)
                 return file.read(min(length, _PIECE))
 

@@ -13,8 +13,9 @@ from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from minihadoop.cluster.processes import has_ended, is_dying
 from minihadoop.cluster.readiness import eventually
-from minihadoop.cluster.slots import Slot, has_ended, is_dying
+from minihadoop.cluster.slots import Slot
 from minihadoop.common import keys, network
 from minihadoop.common.errors import MinihadoopError
 from minihadoop.common.home import Home

@@ -4,10 +4,10 @@ import glob
 import os
 import signal
 import time
-from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
+from minihadoop.cluster.processes import with_descendants
 from minihadoop.cluster.slots import Slot
 from minihadoop.common import events
 from minihadoop.common.errors import MinihadoopError
@@ -72,14 +72,8 @@ class Faults:
 
     def _family(self, names: list[str]) -> list[int]:
         """The daemons, and the tasks that they have started."""
-        children = defaultdict(list)
-        for path in glob.glob("/proc/[0-9]*/stat"):
-            with suppress(OSError, IndexError), open(path, "rb") as file:
-                children[int(file.read().rpartition(b")")[2].split()[1])].append(int(path[6:-5]))
-        family = [pid for name in names if (pid := Slot(self._home, name).pid())]
-        for pid in family:
-            family += children[pid]
-        return family
+        pids = (Slot(self._home, name).pid() for name in names)
+        return with_descendants(list(filter(None, pids)))
 
 
 def _signal(pids: list[int], number: signal.Signals) -> None:

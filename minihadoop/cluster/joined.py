@@ -30,7 +30,8 @@ def join(home: Home, path: str) -> None:
     fields = CREDENTIALS_FORMAT.read_json(path)
     try:
         key, settings = ClusterKey.of(fields["key"], path), checked(fields["settings"], f"{path}: ")
-        [settings[each.name] for each in _MASTERS.values()]
+        if missing := {each.name for each in _MASTERS.values()} - settings.keys():
+            raise KeyError(min(missing))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise FormatError(f"{path} is not a valid credentials file: {error!r}") from None
     if os.path.exists(home.cluster_file) and not home.read_cluster().get("joined"):

@@ -5,11 +5,11 @@ import time
 
 from minihadoop.cluster.daemons import node_daemons
 from minihadoop.cluster.lab import Lab
-from minihadoop.cluster.readiness import namenode_client
 from minihadoop.cluster.site import PartialCluster, StartOptions
 from minihadoop.cluster.ssh.hosts import Host, relist
 from minihadoop.common import keys
 from minihadoop.common.errors import MinihadoopError, UsageError
+from minihadoop.common.rpc.client import namenode_client
 from minihadoop.hdfs.protocol import AdminProtocol, ClientProtocol
 
 _POLL = 0.2

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from minihadoop.cluster.daemons import MASTERS, START_TIMEOUT, DaemonStatus, master_settings
 from minihadoop.cluster.lab import Lab
-from minihadoop.cluster.readiness import namenode_client, wait_for_nodes
+from minihadoop.cluster.readiness import wait_for_nodes
 from minihadoop.cluster.site import PartialCluster, StartOptions
 from minihadoop.cluster.ssh.hosts import Host
 from minihadoop.cluster.ssh.session import Session, on_each
 from minihadoop.common import keys, network
 from minihadoop.common.config import checked, read_site_files
 from minihadoop.common.errors import MinihadoopError, describe
+from minihadoop.common.rpc.client import namenode_client
 from minihadoop.hdfs.protocol import AdminProtocol
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from minihadoop.common import keys
 from minihadoop.common.config import Config
-from minihadoop.common.rpc.client import Client
+from minihadoop.common.rpc.client import jobtracker_client, namenode_client
 
 
 def eventually(condition: Callable[[], bool], timeout: float) -> bool:
@@ -17,17 +17,13 @@ def eventually(condition: Callable[[], bool], timeout: float) -> bool:
     return True
 
 
-def namenode_client(conf: Config) -> Client:
-    return Client("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), conf)
-
-
 def serving(conf: Config) -> dict[tuple[str, str], str]:
     """The address of each DataNode and TaskTracker that is in service, by role and node."""
     from minihadoop.hdfs.protocol import ClientProtocol
     from minihadoop.mapreduce.protocol import JobClientProtocol
 
     report = namenode_client(conf).call(ClientProtocol.report)
-    trackers = Client("JobTracker", conf[keys.JOBTRACKER], conf).call(JobClientProtocol.trackers)
+    trackers = jobtracker_client(conf).call(JobClientProtocol.trackers)
     storing = [each.node for each in report.nodes if each.alive and not report.starting]
     return {("datanode", node.name): node.address for node in storing} | {
         ("tasktracker", tracker.name): tracker.address for tracker in trackers

@@ -20,7 +20,6 @@ from minihadoop.common.errors import MinihadoopError
 from minihadoop.common.home import Home
 
 DAEMON_FORMAT = stored.Format("daemon", 1)
-_EXITING = 0x404  # the kernel's PF_EXITING and PF_SIGNALED
 
 
 class Slot:
@@ -87,23 +86,3 @@ class Slot:
         if pid := self.pid():
             with suppress(ProcessLookupError):
                 os.kill(pid, number)
-
-
-def has_ended(pid: int) -> bool:
-    """Whether a process that has let go of its lock is completely gone."""
-    try:
-        with open(f"/proc/{pid}/stat") as status:
-            return status.read().rpartition(")")[2].split()[0] == "Z"
-    except OSError:
-        return True
-
-
-def is_dying(pid: int) -> bool:
-    """Whether a process has been killed, or has begun to exit. Only Linux can tell."""
-    try:
-        with open(f"/proc/{pid}/stat") as status:
-            fields = status.read().rpartition(")")[2].split()
-    except OSError:
-        return False
-    flags, pending = int(fields[6]), int(fields[28])
-    return fields[0] == "Z" or bool(flags & _EXITING or pending >> (signal.SIGKILL - 1) & 1)

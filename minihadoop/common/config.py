@@ -83,6 +83,11 @@ class Config:
         return {name: text for name, text in self._values.items() if name not in local}
 
 
+def namenode_address(conf: Config) -> str:
+    """As `host:port`; empty if no cluster has been started."""
+    return conf[keys.NAMENODE].removeprefix("hdfs://").rstrip("/")
+
+
 def checked(settings: Settings, origin: str = "") -> dict[str, str]:
     """Settings under their current names. Bad values are refused and unknown names warned of."""
     values = {}

@@ -80,7 +80,7 @@ class Path:
     @contextmanager
     def create_atomically(self, *, overwrite: bool = False) -> Iterator[Writer]:
         """Like `create`, but the file takes this name only once it is whole."""
-        aside = self.parent / f".{self.name[:40]}.{os.urandom(4).hex()}._COPYING_"
+        aside = self.parent / hidden_name(self.name)
         try:
             with aside.create() as file:
                 yield file
@@ -113,6 +113,11 @@ class Path:
         except FileNotFoundError:
             if not missing_ok:
                 raise
+
+
+def hidden_name(name: str) -> str:
+    """For a file that is still being written. Jobs pass over such names."""
+    return f".{name[:40]}.{os.urandom(4).hex()}._COPYING_"
 
 
 def locate(

@@ -7,7 +7,7 @@ import struct
 from typing import IO
 
 from minihadoop.common import keys
-from minihadoop.common.config import Config
+from minihadoop.common.config import Config, namenode_address
 from minihadoop.common.rpc.client import Client
 from minihadoop.fs.base import BlockLocation, Capacity, FileStatus, FileSystem, Writer, buffered
 from minihadoop.fs.local import user_name
@@ -23,8 +23,7 @@ class DistributedFileSystem(FileSystem):
     def __init__(self, conf: Config, authority: str = "", user: str | None = None) -> None:
         self.prefix = f"hdfs://{authority}"
         self.user = user or user_name()
-        address = authority or conf[keys.NAMENODE].removeprefix("hdfs://").rstrip("/")
-        self.namenode = Client("NameNode", address, conf)
+        self.namenode = Client("NameNode", authority or namenode_address(conf), conf)
         self.datanodes = DataNodes(conf, self.namenode.peer.key)
         self.conf = conf
         self._leases = LeaseRenewer(self.namenode)
@@ -80,11 +79,8 @@ class DistributedFileSystem(FileSystem):
         self.namenode.call(ClientProtocol.delete, _token(), path, recursive)
 
     def capacity(self, path: str) -> Capacity:
-        nodes = self.namenode.call(ClientProtocol.report).nodes
-        usages = [(0, 0, 0), *(node.usage for node in nodes if node.alive)]
-        return Capacity(
-            f"hdfs://{self.namenode.peer.address}", *map(sum, zip(*usages, strict=True))
-        )
+        usage = self.namenode.call(ClientProtocol.report).usage
+        return Capacity(f"hdfs://{self.namenode.peer.address}", *usage)
 
     def set_replication(self, path: str, replication: int) -> None:
         self.namenode.call(ClientProtocol.set_attributes, path, Attributes(replication))
@@ -96,9 +92,8 @@ class DistributedFileSystem(FileSystem):
         digests = b"".join(map(self.datanodes.digest, blocks))
         per_block = -(-status.block_size // CHUNK) if len(blocks) > 1 else 0
         digest = hashlib.md5(digests, usedforsecurity=False).digest()
-        return f"MD5-of-{per_block}MD5-of-{CHUNK}CRC32", struct.pack(
-            ">IQ", CHUNK, per_block
-        ) + digest
+        algorithm = f"MD5-of-{per_block}MD5-of-{CHUNK}CRC32"
+        return algorithm, struct.pack(">IQ", CHUNK, per_block) + digest
 
     def block_locations(self, path: str) -> list[BlockLocation]:
         locations, offset = [], 0

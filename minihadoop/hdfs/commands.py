@@ -89,8 +89,7 @@ def balancer(argv: list[str]) -> int:
 def _print_report(report: ClusterReport) -> None:
     if report.safe_mode:
         print("Safe mode is ON")
-    usages = [Usage(0, 0, 0), *(each.usage for each in report.nodes if each.alive)]
-    _print_usage(Usage(*map(sum, zip(*usages, strict=True))))
+    _print_usage(report.usage)
     print(f"Blocks: {report.blocks}\nUnder replicated blocks: {report.under_replicated}")
     print(f"Blocks with corrupt replicas: {report.corrupt}\nMissing blocks: {report.missing}")
     for title, alive in (("Live", True), ("Dead", False)):

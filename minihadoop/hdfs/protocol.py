@@ -119,6 +119,12 @@ class ClusterReport(NamedTuple):
     corrupt: int
     missing: int
 
+    @property
+    def usage(self) -> Usage:
+        """Of all the live nodes."""
+        usages = [Usage(0, 0, 0), *(each.usage for each in self.nodes if each.alive)]
+        return Usage(*map(sum, zip(*usages, strict=True)))
+
 
 class ClientProtocol(Protocol):
     """`call` is a token that the client makes up. The NameNode remembers it, across restarts too,

@@ -10,7 +10,7 @@ from minihadoop.common import keys, stored
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.errors import MinihadoopError, describe
-from minihadoop.common.rpc.client import Client
+from minihadoop.common.rpc.client import namenode_client
 from minihadoop.common.rpc.server import Server
 from minihadoop.common.rpc.wire import Bulk
 from minihadoop.hdfs.namenode.storage import Storage
@@ -27,7 +27,7 @@ class Checkpointer:
 
     def __init__(self, folder: str, conf: Config) -> None:
         self._storage = Storage(folder)
-        self._namenode = Client("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), conf)
+        self._namenode = namenode_client(conf)
         self._conf = conf
         self._working = asyncio.Lock()
 

@@ -8,7 +8,7 @@ from minihadoop.common import keys, programs
 from minihadoop.common.cli import CommandParser
 from minihadoop.common.config import Config
 from minihadoop.common.errors import MinihadoopError, ProgramError, UsageError
-from minihadoop.common.rpc.client import Channel, Client
+from minihadoop.common.rpc.client import Channel, Client, jobtracker_client
 from minihadoop.common.rpc.sockets import Peer
 from minihadoop.fs.globs import split_list
 from minihadoop.mapreduce import counters
@@ -81,11 +81,9 @@ def job(argv: list[str]) -> int:
     action.add_argument("-status", metavar="JOB", help="progress, attempts and counters")
     action.add_argument("-kill", metavar="JOB", help="end a job and its processes")
     action.add_argument("-logs", metavar="JOB", nargs="+", help="what JOB [ATTEMPT] printed")
-    options, conf = (
-        parser.parse_args(["-list", "all"] if argv == ["-list", "-all"] else argv),
-        Config.load(),
-    )
-    master = Client("JobTracker", conf[keys.JOBTRACKER], conf)
+    options = parser.parse_args(["-list", "all"] if argv == ["-list", "-all"] else argv)
+    conf = Config.load()
+    master = jobtracker_client(conf)
     if options.list:
         _list(master, everything=options.list == "all")
     elif options.status:

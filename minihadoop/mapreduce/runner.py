@@ -236,9 +236,9 @@ def _backend(kind: str, conf: Config) -> Backend:
         from minihadoop.spark.backend import SparkBackend
 
         return SparkBackend(conf)
-    from minihadoop.common.rpc.client import Client
+    from minihadoop.common.rpc.client import jobtracker_client
 
-    return Client("JobTracker", conf[keys.JOBTRACKER], conf)
+    return jobtracker_client(conf)
 
 
 def _as_inputs(inputs: Inputs) -> list[Input]:

@@ -85,7 +85,7 @@ class TaskTracker:
                 await wait_for_event(self._news, self._conf[keys.HEARTBEAT])
 
     def launch(self, assignment: Assignment) -> None:
-        self._path(assignment.job, assignment.attempt)
+        _check_ids(assignment.job, assignment.attempt)
         if assignment.attempt not in self._attempts:
             running = self._attempts[assignment.attempt] = _Running(assignment)
             self._background.start(self._supervise(running))
@@ -190,17 +190,23 @@ class TaskTracker:
             to_child.close()
 
     def _path(self, *ids: str) -> str:
-        if not all(re.fullmatch(r"\w+", each) for each in ids):
-            raise ProtocolError("malformed job or attempt id")
+        _check_ids(*ids)
         return os.path.join(self._jobs_dir, *ids)
 
     def _log_file(self, job: str, attempt: str) -> str:
-        self._path(job, attempt)
+        _check_ids(job, attempt)
         return os.path.join(self._logs_dir, job, f"{attempt}.log")
 
     def _remove(self, folder: str, job: str) -> None:
-        path = os.path.join(folder, os.path.basename(self._path(job)))
+        _check_ids(job)
+        path = os.path.join(folder, job)
         self._background.start(asyncio.to_thread(lambda: shutil.rmtree(path, ignore_errors=True)))
+
+
+def _check_ids(*ids: str) -> None:
+    """They come from a peer, and become names of files."""
+    if not all(re.fullmatch(r"\w+", each) for each in ids):
+        raise ProtocolError("malformed job or attempt id")
 
 
 async def serve(daemon: Daemon) -> None:

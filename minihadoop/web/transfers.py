@@ -10,6 +10,7 @@ from aiohttp import web
 
 from minihadoop.common.errors import MinihadoopError, os_error
 from minihadoop.fs import Writer
+from minihadoop.fs.path import hidden_name
 from minihadoop.hdfs.protocol import Attributes, ClientProtocol
 from minihadoop.hdfs.transfer import PACKET
 from minihadoop.web.operations import Call
@@ -42,7 +43,7 @@ async def create(request: web.Request, call: Call) -> web.StreamResponse:
     """The upload goes to a hidden name first, so that a broken one replaces nothing."""
     fs, overwrite = call.fs, call.flag("overwrite")
     folder, name = posixpath.split(call.path)
-    aside = posixpath.join(folder, f".{name[:40]}.{os.urandom(4).hex()}._COPYING_")
+    aside = posixpath.join(folder, hidden_name(name))
     replication, block_size = call.number("replication"), call.number("blocksize")
     permission = call.number("permission", 8)
     parents = "createparent" not in call.parameters or call.flag("createparent")

@@ -133,9 +133,8 @@ def cooperate(web: Web, mode: str, crawlers: int) -> Cooperation:
 
     for crawler in range(crawlers):
         own = [page for page in range(len(owner)) if owner[page] == crawler]
-        for page in [seed for seed in web.seeds if owner[seed] == crawler] or rng.sample(
-            own, bool(own)
-        ):
+        seeds = [seed for seed in web.seeds if owner[seed] == crawler]
+        for page in seeds or rng.sample(own, min(1, len(own))):
             offer(crawler, page)
     downloads: list[int] = []
     while len(downloads) < len(owner) and (any(queues) or any(spare)):

@@ -55,9 +55,7 @@ def analyse(steps: Pipeline, ranking: Path) -> Structure:
     inputs = [Input(file, "lines") for file in ranking.glob("graph/graph_*")]
     inputs += [Input(file, "records") for file in ranking.glob("ranks/part-*")]
     steps.job(BothWays, inputs, "both")
-    (steps.folder / "degrees").mkdir()
-    for file in steps.folder.glob("both/degrees-*"):
-        file.rename(steps.folder / "degrees" / file.name)
+    steps.move("both/degrees-*", "degrees")
     degrees = sorted(_counted(steps, "degrees", "records"))
     ins, outs = ({d: count for (way, d), count in degrees if way == side} for side in ("in", "out"))
 

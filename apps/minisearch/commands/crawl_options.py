@@ -9,11 +9,10 @@ from minihadoop import CommandParser, UsageError
 from minisearch.commands import fetch_options
 from minisearch.crawler.ordering import BREADTH_FIRST, FOCUSED, ORDERS, SHORT_NAMES
 from minisearch.crawler.plan import Settings
-from minisearch.crawler.scope import ScopeRules
+from minisearch.crawler.scope import scope_of
 from minisearch.fetch.options import USER_AGENT, FetchOptions
 from minisearch.resolving import BadUrl, resolve
 from minisearch.store import Manifest
-from minisearch.urls import host_of
 
 _BUDGETS = ("delay", "depth", "max_pages", "max_pages_per_host", "max_time", "max_wait")
 _LISTS = ("host", "domain", "include", "exclude", "group", "resolve", "legacy_tls")
@@ -93,14 +92,6 @@ def updated(
 
         fields = list(dict.fromkeys(fields + added_fields(given["rules"])))
     return Manifest(list(dict.fromkeys(before.seeds + seeds)), kept, fields)
-
-
-def scope_of(seeds: list[str], kept: dict[str, Any], depth: int | None = None) -> ScopeRules:
-    hosts = sorted({*map(host_of, seeds), *kept.get("host", ())})
-    lists = (kept.get(name, []) for name in ("domain", "include", "exclude"))
-    return ScopeRules._make(
-        (hosts, *lists, kept.get("trap_guards", True), depth, kept.get("group", []))
-    )
 
 
 def settings_of(options: argparse.Namespace, seeds: list[str], kept: dict[str, Any]) -> Settings:

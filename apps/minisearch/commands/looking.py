@@ -53,11 +53,10 @@ def export(options: Namespace) -> None:
         raise UsageError(f"export {options.what} {rule}")
     with opened(options, runs_jobs=False) as (runner, store):
         store.seeds()
-        if not to_files:
-            (formats.print_pages if options.what == "pages" else formats.print_links)(
-                store, options.format
-            )
-            return
+        if options.what == "pages":
+            return formats.print_pages(store, options.format)
+        if options.what == "links":
+            return formats.print_links(store, options.format)
         write = getattr(formats, f"write_{options.what}")
         for path in write(store, locate(options.destination, runner.conf)):
             print(str(path).removeprefix("file://"))

@@ -69,9 +69,6 @@ def simulate(options: Namespace) -> None:
         print(f"{order:<20}", *(f"{curve[step]:>7.0%}" for step in steps_shown))
     print(f"\n{f'{options.crawlers} crawlers':<20}{'overlap':>9}{'coverage':>10}{'traffic':>9}")
     for mode in replay.MODES:
-        print(
-            f"{mode:<20}{{overlap:>9.2f}}{{coverage:>10.0%}}{{traffic:>9.2f}}".format(
-                **results[mode]
-            )
-        )
+        overlap, coverage, traffic = replay.Cooperation(**results[mode])
+        print(f"{mode:<20}{overlap:>9.2f}{coverage:>10.0%}{traffic:>9.2f}")
     print(f"\nThe curves are in {str(picture).removeprefix('file://')}")

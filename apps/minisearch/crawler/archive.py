@@ -60,15 +60,10 @@ class Archive:
         if not known.place:
             return None
         number, partition, offset = map(int, known.place.split())
-        folder = locate(self._plan.crawl_folder, self._task.conf)
-        with (
-            CrawlStore(folder.parent, folder.name)
-            .segment(number, partition)
-            .open_at(offset) as file
-        ):
-            found = reading.read(
-                known.url, warc.read_response(file), self._plan.settings, in_part=True
-            )
+        store = CrawlStore.at(locate(self._plan.crawl_folder, self._task.conf))
+        with store.segment(number, partition).open_at(offset) as file:
+            response = warc.read_response(file)
+        found = reading.read(known.url, response, self._plan.settings, in_part=True)
         return found.document if isinstance(found, Capture) else None
 
     def _write(self, name: str, url: str, value: object) -> None:

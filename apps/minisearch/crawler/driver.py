@@ -15,10 +15,11 @@ from minisearch.crawler.ordering import NEED_THE_GRAPH
 from minisearch.crawler.plan import Report, RoundPlan, Settings, digest_of
 from minisearch.crawler.round import CrawlRound
 from minisearch.crawler.scope import Scope
+from minisearch.crawler.shards import SHARDS, place_shards, shard_of
 from minisearch.crawler.watching import Watcher
 from minisearch.pipeline import Pipeline
 from minisearch.store import CrawlStore
-from minisearch.urls import SHARDS, host_of, place_shards, shard_of
+from minisearch.urls import host_of
 
 _FIRST_LOOK = 100  # pages, at which to look for mirrors; then each time the crawl has quadrupled
 

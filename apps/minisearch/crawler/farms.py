@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from minisearch.crawler.scope import Scope
+from minisearch.crawler.shards import shard_of
 from minisearch.crawler.state import ShardState
-from minisearch.urls import is_within, shard_of
+from minisearch.urls import is_within
 
 MAX_HOSTS_PER_SHARD = 150  # of one domain, which makes about 10,000 in the whole crawl
 _SHARED_SUFFIXES = {"ac", "co", "com", "edu", "gov", "net", "org"}

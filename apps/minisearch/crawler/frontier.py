@@ -5,22 +5,21 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from minihadoop.fs import locate
 from minihadoop.mapreduce import Task
 from minisearch.crawler.farms import Farms
 from minisearch.crawler.freshness import is_live
 from minisearch.crawler.mirror_map import MirrorMap
 from minisearch.crawler.outcomes import ERRORS, LEAD_ON, NO_DEPTH, Entry, Known, Outcome
+from minisearch.crawler.own_shards import OwnShards
 from minisearch.crawler.plan import COUNTERS, PASSED_ON, QUEUED, Report, RoundPlan, digest_of
 from minisearch.crawler.scope import Scope
+from minisearch.crawler.shards import shard_of
 from minisearch.crawler.state import ShardState
-from minisearch.crawler.state_files import StoredShard
 from minisearch.crawler.turns import HostQueue, Turns
 from minisearch.fetch.hosts import Host
-from minisearch.urls import host_of, shard_of
+from minisearch.urls import host_of
 
 T = TypeVar("T")
 
@@ -48,7 +47,7 @@ class Frontier:
         self._plan = plan
         self._owed = owed
         self._quiet_since = time.time() if task.attempt else plan.quiet_since
-        self._shards: dict[int, StoredShard] = {}
+        self._shards = OwnShards(task, plan, self._line_up)
         self._queues: dict[str, HostQueue] = {}
         self._recent: dict[str, int] = {}  # depths; most links on a page were on the one before
         self._recent_priorities: dict[str, float] = {}
@@ -61,16 +60,16 @@ class Frontier:
 
     def begin(self, arrivals: Iterable[tuple[str, Entry]]) -> None:
         for shard in self._plan.due:
-            if self._is_ours(shard):
-                self._state(shard)
+            if shard in self._shards:
+                self._shards.open(shard)
         for url, entry in arrivals:
             if entry.depth != NO_DEPTH:
                 self.offer(url, entry)
             elif (known := self._find(url)) and known.outcome == Outcome.WAITING:
                 self.state_of(known.key).put(known._replace(priority=entry.priority))
         self._is_running = True
-        for stored in self._shards.values():
-            self._line_up(stored.state)
+        for state in self._shards.opened().values():
+            self._line_up(state)
 
     def offer_all(self, urls: list[str], entry: Entry) -> None:
         recent, depth = self._recent, entry.depth
@@ -87,9 +86,8 @@ class Frontier:
             recent.clear()
             self._recent.clear()
         for url, priority in zip(urls, priorities, strict=True):
-            if self._recent.get(url, NO_DEPTH) > entry.depth or priority > recent.get(
-                url, -NO_DEPTH
-            ):
+            is_nearer = entry.depth < self._recent.get(url, NO_DEPTH)
+            if is_nearer or priority > recent.get(url, -NO_DEPTH):
                 self._recent[url], recent[url] = entry.depth, priority
                 self.offer(url, entry._replace(priority=priority))
 
@@ -99,12 +97,13 @@ class Frontier:
             if entry.depth == 0 and not entry.source:
                 self.seed_problems[url] = refusal
             return
-        if not self._is_ours(shard := shard_of(key := self.scope.key_of(host_of(url)))):
+        key = self.scope.key_of(host_of(url))
+        if (shard := shard_of(key)) not in self._shards:
             self._task.write("frontier", url, entry)
             self._task.count(PASSED_ON, group=COUNTERS)
             self._passed_to.add(shard)
             return
-        state = self._state(shard)
+        state = self._shards.open(shard)
         if (known := state.get(url)) is None:
             new = Known(url, key, Outcome.WAITING, *entry, turn=next(self._turn))
             if held := TOO_DEEP if self._is_too_deep(entry.depth) else self._farms.refusal(key):
@@ -209,24 +208,23 @@ class Frontier:
 
     def nearer_than_followed(self) -> Iterator[Known]:
         """Those of earlier rounds whose links are to be followed again."""
-        while batch := [
-            each for number in list(self._shards) for each in self._nearer(number, 1000)
-        ]:
+        while batch := [each for n in self._shards.opened() for each in self._nearer(n, 1000)]:
             for known in sorted(batch, key=lambda known: known.depth):
                 known = self.state_of(known.key).get(known.url) or known
                 self.state_of(known.key).put(known._replace(followed_at=known.depth))
                 yield known
 
     def state_of(self, key: str) -> ShardState:
-        return self._state(shard_of(key))
+        return self._shards.open(shard_of(key))
 
     def finish(self, stored: int) -> Report:
         """Write what we have learned, and sum up."""
-        due: dict[int, float | None] = {n: 0 if self._nearer(n, 1) else None for n in self._shards}
-        queued, pauses = dict.fromkeys(self._shards, 0), {}
+        opened = self._shards.opened()
+        due: dict[int, float | None] = {n: 0 if self._nearer(n, 1) else None for n in opened}
+        queued, pauses = dict.fromkeys(opened, 0), {}
         for key, queue in self._queues.items():
             host, shard = queue.host, shard_of(key)
-            self._state(shard).put_host(key, host.remembered())
+            self._shards.open(shard).put_host(key, host.remembered())
             queued[shard] += queue.waiting
             if self.turns.has_work(queue):
                 due[shard] = min(each for each in (due[shard], host.ready_at) if each is not None)
@@ -234,12 +232,9 @@ class Frontier:
                     pauses[key] = host.ready_at
             elif queue.waiting:
                 self.host_problems[key] = host.problem or "it has reached --max-pages-per-host"
-        shards = self._shards.items() if self._plan.settings.topic else ()
-        best = {number: each.state.best_priorities(_MOST_PRIORITIES) for number, each in shards}
-        with ThreadPoolExecutor(8) as pool:  # closing a file is mostly waiting for disks
-            files = filter(None, (each.save(self._task) for each in self._shards.values()))
-            for closed in [pool.submit(file.close) for file in files]:
-                closed.result()
+        focused = opened if self._plan.settings.topic else {}
+        best = {shard: state.best_priorities(_MOST_PRIORITIES) for shard, state in focused.items()}
+        self._shards.save()
         return Report(
             stored=stored,
             outcomes=dict(self._outcomes),
@@ -254,31 +249,11 @@ class Frontier:
             scope=digest_of(self.scope.rules),
         )
 
-    def _is_ours(self, shard: int) -> bool:
-        return self._plan.partition_of_shard[shard] == self._task.index
-
     def _is_too_deep(self, depth: int) -> bool:
         return self._plan.settings.depth is not None and depth > self._plan.settings.depth
 
     def _nearer(self, shard: int, most: int) -> list[Known]:
-        return self._state(shard).nearer_than_followed(self._plan.settings.depth, most)
-
-    def _state(self, shard: int) -> ShardState:
-        if shard not in self._shards:
-            files = [locate(uri, self._task.conf) for uri in self._plan.state_files.get(shard, [])]
-            self._shards[shard] = StoredShard(shard, files, ".", self._plan.number)
-            if self._plan.is_first:
-                self._reopen(self._shards[shard].state)
-            if self._is_running:
-                self._line_up(self._shards[shard].state)
-        return self._shards[shard].state
-
-    def _reopen(self, state: ShardState) -> None:
-        settings = self._plan.settings
-        state.reopen(settings.depth)
-        state.reopen_mirrored(self.mirrors.original)
-        if settings.revisit in ("due", "all"):
-            state.reopen_due(time.time() if settings.revisit == "due" else math.inf)
+        return self._shards.open(shard).nearer_than_followed(self._plan.settings.depth, most)
 
     def _find(self, url: str) -> Known | None:
         return self.state_of(self.scope.key_of(host_of(url))).get(url)
@@ -288,8 +263,9 @@ class Frontier:
             self.offer(copy, Entry(failed.depth, failed.priority, 1, failed.url))
 
     def _line_up(self, state: ShardState) -> None:
-        for key, count, priority in state.waiting():
-            self._enqueue(key, count, priority)
+        if self._is_running:
+            for key, count, priority in state.waiting():
+                self._enqueue(key, count, priority)
 
     def _note_waiting(self, known: Known) -> None:
         if self._is_running and known.outcome == Outcome.WAITING:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from minisearch.crawler import warc
 from minisearch.crawler.plan import Settings
 from minisearch.fetch.errors import FetchError, Passing
-from minisearch.fetch.response import MAX_BODY, Response
+from minisearch.fetch.response import MAX_BODY, OK, Response
 from minisearch.parse import sitemaps
 from minisearch.parse.document import Document, parse
 
@@ -29,7 +29,7 @@ class Capture(NamedTuple):
 
 
 def bytes_wanted(url: str, head: Response) -> int:
-    if head.status in (200, 203) and (head.is_html or sitemaps.might_be_one(url, head)):
+    if head.status in OK and (head.is_html or sitemaps.might_be_one(url, head)):
         return MAX_BODY + 1
     length = head.header(b"content-length")
     return _SKIPPED if length.isascii() and length.isdigit() and len(length) < 5 else 0

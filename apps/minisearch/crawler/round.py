@@ -7,7 +7,8 @@ from minihadoop.mapreduce import Job
 from minisearch.crawler.outcomes import NO_DEPTH, Entry
 from minisearch.crawler.plan import RoundPlan
 from minisearch.crawler.scope import Scope
-from minisearch.urls import host_of, shard_of
+from minisearch.crawler.shards import shard_of
+from minisearch.urls import host_of
 
 
 class CrawlRound(Job):

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from minisearch.crawler import traps
 from minisearch.urls import host_of, is_named_like_a_sitemap, is_within
@@ -16,6 +16,19 @@ class ScopeRules(NamedTuple):
     guarded: bool = True  # against traps
     deepest: int | None = None  # what the user asks for counts for more than a guard
     groups: list[list[str]] = []
+
+
+def scope_of(seeds: list[str], kept: dict[str, Any], depth: int | None = None) -> ScopeRules:
+    """`kept` are the options that a crawl remembers."""
+    return ScopeRules(
+        hosts=sorted({*map(host_of, seeds), *kept.get("host", ())}),
+        domains=kept.get("domain", []),
+        include=kept.get("include", []),
+        exclude=kept.get("exclude", []),
+        guarded=kept.get("trap_guards", True),
+        deepest=depth,
+        groups=kept.get("group", []),
+    )
 
 
 class Scope:

@@ -55,12 +55,10 @@ def score_frontier(steps: Pipeline, order: str) -> list[Input]:
     steps.params["order"] = order
     redirects = [Input(file, "records") for file in steps.store.files("redirects")]
     steps.job(CountLinks, steps.pages() + redirects, "linked")
-    if edges := steps.folder.glob("linked/edges-*"):
+    if steps.folder.glob("linked/edges-*"):
         from minisearch.pagerank.program import PushResiduals
 
-        (steps.folder / "edges").mkdir()
-        for file in edges:
-            file.rename(steps.folder / "edges" / file.name)
+        steps.move("linked/edges-*", "edges")
         steps.graph(PushResiduals, "edges", "ranked", _TOLERANCE)
     inputs = steps.files("linked/part-*") + steps.files("ranked/out_*", format="lines")
     steps.job(WriteScores, inputs, "scored")

@@ -24,7 +24,7 @@ from minisearch.fetch import robots
 from minisearch.fetch.errors import MAX_TRIES, FetchError, HostTrouble, OwnTrouble, Passing
 from minisearch.fetch.fetcher import MAX_KEPT_OPEN, Fetcher
 from minisearch.fetch.hosts import FIRST_BACK_OFF
-from minisearch.fetch.response import Response
+from minisearch.fetch.response import OK, Response
 from minisearch.fetch.robots_cache import RobotsCache
 from minisearch.resolving import resolve
 from minisearch.urls import Base, origin_of
@@ -183,7 +183,7 @@ class Session:
                 wanted,
                 History.of(known.history).conditions() if known.history else {},
             )
-            if response.status in (200, 203):
+            if response.status in OK:
                 found = await self._read(known, response)
         except FetchError as error:
             if isinstance(error, Passing):

@@ -10,12 +10,10 @@ from minisearch.crawler.reading import Capture
 from minisearch.crawler.versions import Versions
 from minisearch.fetch.errors import MAX_TRIES, FetchError, OwnTrouble, Passing, TooSlow
 from minisearch.fetch.hosts import Host
-from minisearch.fetch.response import REDIRECTS, Response
+from minisearch.fetch.response import GONE, MAX_HOPS, OK, REDIRECTS, Response
 from minisearch.parse.document import Document
-from minisearch.resolving import BadUrl, resolve
-from minisearch.urls import host_of, normalise, without_session
+from minisearch.urls import host_of, without_session
 
-MAX_HOPS = 10
 _AT_ONCE = 0.5  # the priority that puts a redirect's target ahead of its equals
 
 
@@ -48,13 +46,13 @@ class Visits:
     ) -> None:
         frontier, status = self._frontier, response.status
         if status in REDIRECTS:
-            self._redirected(known, host, response.header(b"location"))
-        elif status in (408, 429) or status >= 500:
+            self._redirected(known, host, response)
+        elif response.may_pass:
             self.failed(known, Passing(f"it answers HTTP {status}"), keep_place=status == 429)
         elif status == 304 and History.of(known.history).conditions():
             self._versions.not_modified(known, response)
-        elif status not in (200, 203):
-            is_gone = (known.place or is_live(known.history)) and status in (404, 410)
+        elif status not in OK:
+            is_gone = (known.place or is_live(known.history)) and status in GONE
             self.settle(
                 known, Outcome.GONE if is_gone else Outcome.HTTP_ERROR, f"it answers HTTP {status}"
             )
@@ -104,16 +102,12 @@ class Visits:
         self.settle(known, Outcome.MIRRORED, original)
         self.follow_redirect(known, original)
 
-    def _redirected(self, known: Known, host: Host, location: str) -> None:
+    def _redirected(self, known: Known, host: Host, response: Response) -> None:
         frontier = self._frontier
         try:
-            if not location:
-                raise BadUrl("it has no Location")
-            exact = normalise(location, resolve(known.url))
-        except BadUrl as error:
-            return self.failed(
-                known, FetchError(f"it redirects to something that is no URL: {error}")
-            )
+            exact = response.redirect_target(known.url)
+        except FetchError as error:
+            return self.failed(known, error)
         target = without_session(exact)
         earlier = self._in_loop(known, target)
         # A site may send us back to where we were, once we have its cookie or its session id.

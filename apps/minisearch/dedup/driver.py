@@ -6,7 +6,7 @@ import math
 from minihadoop.mapreduce import Input, read_records
 from minisearch.crawler.mirror_map import Mirror
 from minisearch.dedup import jobs, mirrors
-from minisearch.pipeline import Pipeline
+from minisearch.pipeline import Pipeline, counted
 
 RESEMBLANCE = 0.8
 _SAMPLE = 5000  # pages from which a crawl that is under way learns of its mirrors
@@ -27,9 +27,7 @@ class Deduplication:
         steps.job(jobs.Sketch, steps.pages(), "sketched")
         steps.job(jobs.FoldCopies, steps.files("sketched/part-*"), "copies")
         if bands := steps.files("copies/bands-*"):
-            self._has_pairs = jobs.PAIRS in steps.job(jobs.PairUp, bands, "pairs").counters.get(
-                "User", {}
-            )
+            self._has_pairs = counted(steps.job(jobs.PairUp, bands, "pairs"), jobs.PAIRS) > 0
         known, best = steps.store.mirrors(), []
         if hints := steps.files("{copies,pairs}/hints-*"):
             steps.job(mirrors.CountHints, hints, "hinted")

@@ -29,11 +29,8 @@ _LEGACY_RENEGOTIATION = 4  # OpenSSL's SSL_OP_LEGACY_SERVER_CONNECT
 
 class Fetcher:
     def __init__(self, options: FetchOptions, lookup: Lookup = system_lookup) -> None:
-        if (
-            0
-            <= (most := resource.getrlimit(resource.RLIMIT_NOFILE)[0])
-            < 2 * options.fetchers + 128
-        ):
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        if 0 <= most < 2 * options.fetchers + 128:
             raise MinihadoopError(
                 f"{options.fetchers} fetchers need more than the {most} files that a process may "
                 "open here; use fewer, or raise `ulimit -Hn` and restart the cluster"

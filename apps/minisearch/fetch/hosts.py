@@ -51,11 +51,8 @@ class Host:
         return max(self.last_response + self.delay, self.paused_until)
 
     def headers_for(self, url: str) -> dict[str, str]:
-        return (
-            {"Cookie": text}
-            if (text := self.cookies and cookies.header_for(self.cookies, url))
-            else {}
-        )
+        text = self.cookies and cookies.header_for(self.cookies, url)
+        return {"Cookie": text} if text else {}
 
     def pause(self, seconds: float, now: float) -> None:
         self.paused_until = max(self.paused_until, now + min(seconds, MAX_PAUSE))

@@ -7,9 +7,14 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 from minisearch.fetch.errors import FetchError
+from minisearch.resolving import BadUrl, resolve
+from minisearch.urls import normalise
 
 MAX_BODY = 16 << 20  # on the wire, and again once inflated
+MAX_HOPS = 10  # redirects in a row
+OK = (200, 203)
 REDIRECTS = (301, 302, 303, 307, 308)
+GONE = (404, 410)
 GZIP_MAGIC = b"\x1f\x8b"
 _HTML = ("text/html", "application/xhtml+xml", "")
 _MOST_ENCODINGS = 4
@@ -53,6 +58,20 @@ class Response(NamedTuple):
     def charset(self) -> str | None:
         match = _CHARSET.search(self.header(b"content-type"))
         return match[1] if match else None
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether it is a failure after which asking again is worth while."""
+        return self.status in (408, 429) or self.status >= 500
+
+    def redirect_target(self, url: str) -> str:
+        """Where it leads, given what was asked for."""
+        try:
+            if not (location := self.header(b"location")):
+                raise BadUrl("it has no Location")
+            return normalise(location, resolve(url))
+        except BadUrl as error:
+            raise FetchError(f"it redirects to something that is no URL: {error}") from None
 
     def retry_after(self) -> float | None:
         """The seconds that it asks us to wait, if it says anything that makes sense."""

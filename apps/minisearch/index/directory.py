@@ -7,10 +7,10 @@ import numpy as np
 from minihadoop.fs import Path
 from minihadoop.mapreduce import read_records
 from minisearch.crawler.outcomes import Outcome
+from minisearch.fetch.response import MAX_HOPS
 from minisearch.index.layout import pack_array, unpack_array, version_of
 from minisearch.index.postings import Array
 from minisearch.inspecting import Inspector
-from minisearch.pagerank.driver import MAX_HOPS
 from minisearch.pagerank.results import read_ranks
 from minisearch.store import CrawlStore
 from minisearch.urls import page_id

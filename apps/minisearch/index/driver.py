@@ -103,16 +103,14 @@ class _Generation:
 
     def _gather(self, entries: list[Input]) -> Array:
         """Numbers the documents, the best first."""
-        steps, folder = self._steps, self._steps.folder / "new/documents"
+        steps = self._steps
         steps.params["folder"] = f"{self._name}/documents"
         steps.job(GatherAnchors, entries, "gathered")
-        folder.mkdir()
-        for file in steps.folder.glob("gathered/cards-*"):
-            file.rename(folder / file.name)
+        steps.move("gathered/cards-*", "new/documents")
         files = steps.folder.glob("gathered/rows-*")
         rows = np.fromiter(((id, *row) for f in files for id, row in read_records(f)), layout.ROW)
         catalogue: Array = rows[np.lexsort((rows["id"], rows["version"] == 0, -rows["rank"]))]
-        (folder.parent / "catalogue").write_bytes(layout.pack_array(catalogue))
+        (steps.folder / "new/catalogue").write_bytes(layout.pack_array(catalogue))
         return catalogue
 
     def _invert(self, entries: list[Input], first_tier: int, bits: int) -> None:

@@ -23,7 +23,7 @@ from minihadoop import FormatError
 from minihadoop.fs import Path
 from minisearch.index.blobs import Blobs, Place
 from minisearch.index.postings import Array, Field, Packed
-from minisearch.store import CrawlStore
+from minisearch.store import CrawlStore, refuse_newer
 
 FORMAT_VERSION = 1
 TIERS = ("first", "second")
@@ -110,11 +110,7 @@ class Manifest(NamedTuple):
     def read(cls, generation: Path) -> "Manifest":
         try:
             fields = json.loads((generation / "index.json").read_bytes())
-            if (version := fields["version"]) > FORMAT_VERSION:
-                raise FormatError(
-                    f"{generation} is in index format {version}, but this minisearch reads only "
-                    f"up to {FORMAT_VERSION}; upgrade minihadoop"
-                )
+            refuse_newer(generation, "index", fields["version"], FORMAT_VERSION)
             buckets = {number: Bucket.of(each) for number, each in fields["buckets"].items()}
             return cls._make([*(fields[name] for name in cls._fields[:-1]), buckets])
         except (ValueError, KeyError, TypeError) as error:

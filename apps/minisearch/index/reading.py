@@ -48,8 +48,7 @@ class IndexJob(Job):
 
     @functools.cached_property
     def store(self) -> CrawlStore:
-        folder = locate(self.task.params["crawl"], self.task.conf)
-        return CrawlStore(folder.parent, folder.name)
+        return CrawlStore.at(locate(self.task.params["crawl"], self.task.conf))
 
     @functools.cached_property
     def blobs(self) -> Blobs:

@@ -97,15 +97,13 @@ def _blank_out(found: list[Any]) -> set[Any]:
     """Elements stay in place, so that a `select` which counts siblings still counts right."""
     elements = set(filter(etree.iselement, found))
     for each in found:
-        if (
-            isinstance(each, str)
-            and (owner := getattr(each, "getparent", type(None))()) is not None
-        ):
-            text: Any = each
-            if text.is_attribute:
-                del owner.attrib[text.attrname]
+        if each not in elements and hasattr(each, "getparent"):  # a text that knows its place
+            if (owner := each.getparent()) is None:
+                continue
+            if each.is_attribute:
+                del owner.attrib[each.attrname]
             else:
-                setattr(owner, "tail" if text.is_tail else "text", None)
+                setattr(owner, "tail" if each.is_tail else "text", None)
     for element in elements:
         element.clear(keep_tail=True)
     return elements

@@ -13,15 +13,13 @@ from minisearch.fetch.errors import MAX_TRIES, FetchError, HostTrouble, Passing
 from minisearch.fetch.fetcher import Fetcher
 from minisearch.fetch.hosts import FIRST_BACK_OFF, Host
 from minisearch.fetch.options import FetchOptions
-from minisearch.fetch.response import MAX_BODY, REDIRECTS, Response, conditions
+from minisearch.fetch.response import GONE, MAX_BODY, MAX_HOPS, OK, REDIRECTS, Response, conditions
 from minisearch.fetch.robots_cache import RobotsCache, RobotsFile
 from minisearch.monitor import blocks
 from minisearch.monitor.messages import Done, Order, Outcome, Pause, Version, Visit
 from minisearch.monitor.watch_list import Row, politeness_key
-from minisearch.resolving import BadUrl, resolve
-from minisearch.urls import host_of, normalise, origin_of, stable_hash
+from minisearch.urls import host_of, origin_of, stable_hash
 
-MAX_HOPS = 10
 LONGEST_PAUSE = 30  # if a host is to be left alone for longer, its pages fail for this cycle
 _LONGEST_PARSE = 30
 _MOST_FAILURES = 3  # in a row, after which the rest of an order fails without a request
@@ -121,11 +119,10 @@ class Collection:
         status, same = response.status, Visit(row.code, _now(), row.url, None, Outcome.UNCHANGED)
         if status == 304 and asked and not hops:
             return same._replace(version=known)
-        if status in (404, 410):
+        if status in GONE:
             return same._replace(outcome=Outcome.GONE, problem=f"it answers HTTP {status}")
-        if status not in (200, 203):
-            is_passing = status in (408, 429) or status >= 500
-            raise (Passing if is_passing else FetchError)(f"it answers HTTP {status}")
+        if status not in OK:
+            raise (Passing if response.may_pass else FetchError)(f"it answers HTTP {status}")
         try:
             cutting = asyncio.to_thread(blocks.cut, response, row.select, row.ignore)
             data = await asyncio.wait_for(cutting, _LONGEST_PARSE)
@@ -144,10 +141,7 @@ class Collection:
             response = await self._get(url, {} if hops else headers, MAX_BODY + 1)
             if response.status not in REDIRECTS:
                 return response, hops
-            try:
-                url = normalise(response.header(b"location"), resolve(url))
-            except BadUrl as error:
-                raise FetchError(f"it redirects to something that is no URL: {error}") from None
+            url = response.redirect_target(url)
             if politeness_key(url) != self._host.key:  # which may be another agent's
                 raise FetchError(f"it redirects to another host; list {url} instead")
         raise FetchError("it redirects without end")

@@ -10,12 +10,11 @@ sinks/KIND     the offset in the history that each kind of sink is to deliver ne
 import json
 from typing import Any, NamedTuple
 
-from minihadoop import FormatError
 from minihadoop.log import Journal
 from minisearch.monitor.estimates import Cycle, Pace
 from minisearch.monitor.ledger import Event, Ledger
 from minisearch.monitor.tables import Table, Tables
-from minisearch.store import CrawlStore
+from minisearch.store import CrawlStore, refuse_newer
 
 FORMAT_VERSION = 1
 
@@ -59,11 +58,7 @@ class MonitorStore:
 
     def manifest(self) -> dict[str, Any]:
         manifest = json.loads(self._manifest.read_bytes()) if self.exists() else {}
-        if (version := manifest.get("version", 0)) > FORMAT_VERSION:
-            raise FormatError(
-                f"{self.name} is in monitor format {version}, but this minisearch reads only up to "
-                f"{FORMAT_VERSION}; upgrade minihadoop"
-            )
+        refuse_newer(self.name, "monitor", manifest.get("version", 0), FORMAT_VERSION)
         return dict(manifest)
 
     def history(self) -> Journal:

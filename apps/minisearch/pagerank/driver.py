@@ -7,15 +7,14 @@ import time
 
 from minihadoop import MinihadoopError
 from minihadoop.fs import Path
-from minihadoop.mapreduce import Input, JobStatus, Runner
+from minihadoop.mapreduce import Input, Runner
 from minisearch.dedup.driver import Deduplication
+from minisearch.fetch.response import MAX_HOPS
 from minisearch.pagerank import jobs, updates
 from minisearch.pagerank.program import PushResiduals
 from minisearch.pagerank.results import RankOptions
-from minisearch.pipeline import Pipeline
+from minisearch.pipeline import Pipeline, counted
 from minisearch.store import CrawlStore
-
-MAX_HOPS = 10
 
 
 def rank(runner: Runner, store: CrawlStore, options: RankOptions | None = None) -> Path:
@@ -56,9 +55,8 @@ class _Ranking:
             PushResiduals, "result/graph/graph", "scores", *arguments, workers=steps.reducers
         )
         steps.params["total"] = result.aggregates["total"]
-        scores = steps.files("scores/out_*", "scores", "lines") + steps.files(
-            "values/part-*", "values"
-        )
+        scores = steps.files("scores/out_*", "scores", "lines")
+        scores += steps.files("values/part-*", "values")
         steps.job(jobs.JoinScores, scores + steps.files("groups/members-*"), "joined")
         steps.job(jobs.SortBySerial, steps.files("joined/part-*"), "result/ranks")
         (steps.folder / "result/groups").mkdir()
@@ -96,7 +94,7 @@ class _Ranking:
         redirects = [Input(file, tag="redirects") for file in steps.store.files("redirects")]
         for hop in range(MAX_HOPS if redirects else 0):
             status = steps.job(jobs.FollowRedirects, newest + redirects, f"hop-{hop}")
-            if not _count(status, jobs.RESOLVED):
+            if not counted(status, jobs.RESOLVED):
                 break
             newest = steps.files(f"hop-{hop}/part-*", "known")
             known = known + newest
@@ -105,23 +103,20 @@ class _Ranking:
     def _write_start(self, known: list[Input]) -> tuple[int, int]:
         """Returns the corrections that were sent, and the vertices that get a teleport."""
         steps, corrections = self._steps, 0
-        inputs = steps.files("groups/members-*", "members") + (
-            known if self._options.trusted else []
-        )
+        inputs = steps.files("groups/members-*", "members")
+        if self._options.trusted:
+            inputs += known
         if self._last:
             ranks = [Input(file, tag="old ranks") for file in self._last.glob("ranks/part-*")]
             links = [Input(file, tag="old links") for file in self._last.glob("graph/part-*")]
             links += steps.files("result/graph/part-*", "new links")
-            corrections = _count(
+            corrections = counted(
                 steps.job(updates.CompareLinks, ranks + links, "changes"), updates.CORRECTIONS
             )
             inputs += ranks + steps.files("changes/part-*", "corrections")
         steps.params["trusted"] = set(self._options.trusted)
-        if not (
-            teleports := _count(
-                steps.job(updates.StartingValues, inputs, "values"), updates.TELEPORTS
-            )
-        ):
+        status = steps.job(updates.StartingValues, inputs, "values")
+        if not (teleports := counted(status, updates.TELEPORTS)):
             raise MinihadoopError(
                 f"none of the trusted pages is stored; run `minisearch rank {steps.store.name}`"
             )
@@ -131,7 +126,3 @@ class _Ranking:
             )
         steps.job(updates.WriteStart, steps.files("values/part-*"), "start")
         return corrections, teleports
-
-
-def _count(status: JobStatus, name: str) -> int:
-    return status.counters.get("User", {}).get(name, 0)

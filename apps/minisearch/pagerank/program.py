@@ -41,12 +41,8 @@ class PushResiduals(VertexBatch):
             self.values += DAMPING * self.messages
             self.aggregate("total", DAMPING * self.messages)
         # In proportion to the edges that a push costs, so hubs hold back the most.
-        threshold = (
-            self.args.tolerance
-            / 2
-            * (self.args.teleports or self.num_vertices)
-            / max(1, self.num_edges)
-        )
+        teleports = self.args.teleports or self.num_vertices
+        threshold = self.args.tolerance / 2 * teleports / max(1, self.num_edges)
         residuals = self.values.real / np.maximum(self.out_degrees, 1) - self.values.imag
         pushes = (np.abs(residuals) > threshold) & (self.out_degrees > 0)
         self.values += 1j * residuals * pushes

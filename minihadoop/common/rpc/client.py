@@ -10,7 +10,7 @@ from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeV
 import zmq
 
 from minihadoop.common import keys
-from minihadoop.common.config import Config
+from minihadoop.common.config import Config, namenode_address
 from minihadoop.common.errors import TryAgain, Unreachable
 from minihadoop.common.home import Home
 from minihadoop.common.rpc import sockets, wire
@@ -125,6 +125,14 @@ class Client:
                     raise Unreachable(f"{error}; run `minihadoop cluster start`") from None
             time.sleep(pause)
             pause = min(2 * pause, 0.25)
+
+
+def namenode_client(conf: Config) -> Client:
+    return Client("NameNode", namenode_address(conf), conf)
+
+
+def jobtracker_client(conf: Config) -> Client:
+    return Client("JobTracker", conf[keys.JOBTRACKER], conf)
 
 
 def cluster_key(conf: Config) -> ClusterKey:

@@ -5,6 +5,7 @@ import logging
 
 from minihadoop.common import keys
 from minihadoop.common.background import Background, wait_for_event
+from minihadoop.common.config import namenode_address
 from minihadoop.common.daemon import RECONNECT_PAUSE, Daemon
 from minihadoop.common.errors import Unreachable
 from minihadoop.common.rpc.async_client import AsyncClient
@@ -27,7 +28,7 @@ class DataNode:
         self._node = Node(conf[keys.NODE_NAME], server.address)
         self._store = ReplicaStore(daemon.folder)
         self.service = DataService(self._store, conf, daemon.key)
-        namenode = Peer("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), daemon.key)
+        namenode = Peer("NameNode", namenode_address(conf), daemon.key)
         self._namenode = AsyncClient(namenode, conf[keys.DEAD_AFTER])
         self._background = Background()
 

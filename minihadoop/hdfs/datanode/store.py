@@ -60,10 +60,9 @@ class ReplicaStore:
             stored.sync_folder(self._blocks)
         return os.path.join(folder, f"blk_{block_id}")
 
-    def forget(self, block_id: int) -> Replica | None:
-        replica = self.replicas.pop(block_id, None)
+    def forget(self, block_id: int) -> None:
+        self.replicas.pop(block_id, None)
         self.note_change(block_id)
-        return replica
 
     def note_change(self, block_id: int) -> None:
         self._changed.add(block_id)

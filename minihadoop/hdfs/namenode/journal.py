@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
+from typing import ParamSpec
 
 from minihadoop.common.errors import MinihadoopError, describe
 from minihadoop.hdfs.namenode.core import NameNodeCore
 from minihadoop.hdfs.namenode.storage import Storage
 
-T = TypeVar("T")
+P = ParamSpec("P")
 
 
 class Journal:
@@ -33,21 +33,21 @@ class Journal:
         """Finish the current segment, and start another."""
         await self.sync()
         async with self._writing:
-            await asyncio.to_thread(self._write, Storage.start_segment, self._storage)
+            await asyncio.to_thread(self._write, self._storage.start_segment)
 
     async def save_image(self) -> None:
         """Fold the log into a new image. No other call is served meanwhile."""
         async with self._writing:
             if self.is_behind:
                 self._write(self._storage.append, self._core.take_edits())
-            self._write(Storage.start_segment, self._storage)
+            self._write(self._storage.start_segment)
             self._storage.save_image(self._core.namespace)
 
-    def _write(self, step: Callable[[T], None], argument: T) -> None:
+    def _write(self, step: Callable[P, None], *args: P.args, **_: P.kwargs) -> None:
         """After one failure, memory is ahead of the disk for good, and the NameNode must stop."""
         if self.failure is None:
             try:
-                return step(argument)
+                return step(*args, **_)
             except OSError as error:
                 self.failure = MinihadoopError(
                     f"the NameNode is stopping, because it cannot write its edit log in "

@@ -2,7 +2,7 @@
 
 from minihadoop.common import keys
 from minihadoop.common.config import Config
-from minihadoop.common.rpc.client import Client
+from minihadoop.common.rpc.client import jobtracker_client, namenode_client
 
 _IMPATIENT = {
     keys.CONNECT_PATIENCE.name: "0s",
@@ -14,5 +14,5 @@ _IMPATIENT = {
 class Masters:
     def __init__(self, conf: Config) -> None:
         self.conf = conf = conf.updated(_IMPATIENT)
-        self.namenode = Client("NameNode", conf[keys.NAMENODE].removeprefix("hdfs://"), conf)
-        self.jobtracker = Client("JobTracker", conf[keys.JOBTRACKER], conf)
+        self.namenode = namenode_client(conf)
+        self.jobtracker = jobtracker_client(conf)
