@@ -89,7 +89,8 @@ def run_graph(
     edges = list(edges)
     ids = {*vertices, *(end for edge in edges for end in edge[:2])}
     with tempfile.TemporaryDirectory(prefix="minigraph-") as folder:
-        graph, output = locate(os.path.join(folder, "graph")), locate(os.path.join(folder, "out"))
+        graph = locate(os.path.join(folder, "graph"))
+        output = locate(os.path.join(folder, "out"))
         for suffix, rows in (("v", [[each] for each in ids]), ("e", edges)):
             with open(f"{graph.path}.{suffix}", "w") as file:
                 file.writelines(" ".join(map(str, row)) + "\n" for row in rows)
@@ -98,7 +99,8 @@ def run_graph(
         spec = RunSpec(source, command, inspect(graph, None), workers, undirected, 0, [], {})
         storage = RunStorage(output, spec)
         storage.open(resume=False, overwrite=False)
-        crew, limits = InlineWorkers(spec, program), Limits(max_supersteps, 0)
+        crew = InlineWorkers(spec, program)
+        limits = Limits(max_supersteps, 0)
         try:
             crew.drive(new_master(spec, program, limits, storage, Reporter(verbose=False)))
         except ProgramError as error:

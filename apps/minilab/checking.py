@@ -34,7 +34,7 @@ def check(lab: Lab, submission: Path, seed: int, limits: Limits) -> Iterator[Ver
         message, is_over = trial.error, trial.hit_limit
         if not message and (found := first_difference(case, trial.pairs)):
             message = "\n".join(filter(None, (found.text, lab.hint(case, found.key, found.got))))
-        yield Verdict(case.name, not message, message, trial.printed * bool(message))
+        yield Verdict(case.name, not message, message, trial.printed if message else "")
 
 
 class Difference(NamedTuple):

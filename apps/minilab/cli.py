@@ -90,11 +90,12 @@ def _check(options: Namespace) -> int:
 
 def _show(heading: str, verdicts: list[Verdict]) -> None:
     """Only the first failure is explained: the rest mostly follow from it."""
-    first, lines = next((each for each in verdicts if not each.passed), None), [heading]
+    first = next((each for each in verdicts if not each.passed), None)
+    lines = [heading]
     for each in verdicts:
         lines.append(f"  {'ok    ' if each.passed else 'FAILED'}  {each.case}")
         if each is first:
-            printed = f"\nIt printed:\n{each.printed.rstrip()}" * bool(each.printed)
+            printed = f"\nIt printed:\n{each.printed.rstrip()}" if each.printed else ""
             lines.append(textwrap.indent(each.message + printed, 10 * " "))
     print(_printable("\n".join(lines)), flush=True)
 

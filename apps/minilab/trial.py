@@ -73,7 +73,8 @@ def attempt(lab: Lab, submission: Path, case: Case, limits: Limits) -> Trial:
 
 def _end(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
     """Whether it ran out of time. It is reaped last, so that its group's id is still its own."""
-    deadline, flags = time.monotonic() + seconds, os.WEXITED | os.WNOHANG | os.WNOWAIT
+    deadline = time.monotonic() + seconds
+    flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
     try:
         while not os.waitid(os.P_PID, child.pid, flags):
             if time.monotonic() > deadline:

@@ -71,7 +71,8 @@ def write_sqlite(store: CrawlStore, destination: Path) -> list[Path]:
 
 def write_graphlite(store: CrawlStore, prefix: Path) -> list[Path]:
     """`PREFIX_1`, `PREFIX_2` and so on, and `PREFIX.ids`, with each vertex's page id and URL."""
-    ranking, prefix = _ranking(store), prefix / store.name if prefix.is_dir() else prefix
+    ranking = _ranking(store)
+    prefix = prefix / store.name if prefix.is_dir() else prefix
     parts = {
         prefix.parent / (prefix.name + part.name.removeprefix("graph")): part
         for part in ranking.glob("graph/graph_*")

@@ -64,7 +64,8 @@ class Inspector:
         """What happened, and then the details. None if the crawl has never met it."""
         key = self._scope.key_of(host_of(url))
         with self._opened(shard_of(key)) as state:
-            known, host = state.get(url), Host(key, 0, state.host(key) or {})
+            known = state.get(url)
+            host = Host(key, 0, state.host(key) or {})
         if known is None:
             entries = [entry for each, entry in self._outside_state() if each == url]
             if not entries:

@@ -75,7 +75,8 @@ class CrawlStore:
             )
         try:
             manifest = json.loads(self._manifest.read_bytes())
-            version, seeds = int(manifest["version"]), list(manifest.get("seeds", ()))
+            version = int(manifest["version"])
+            seeds = list(manifest.get("seeds", ()))
         except (ValueError, KeyError, TypeError) as error:
             raise FormatError(f"{self._manifest} is damaged: {error!r}") from None
         refuse_newer(self.name, "crawl", version, FORMAT_VERSION)

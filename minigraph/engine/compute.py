@@ -47,7 +47,8 @@ def _compute_batch(
     batch._halted = np.zeros(len(active), bool)
     batch.ids, batch.out_degrees = partition.ids[chosen], partition.degrees[chosen]
     batch.values = state.values[chosen]
-    batch.messages, batch.has_message = delivery.column(batch.message_dtype), delivery.has_message()
+    batch.messages = delivery.column(batch.message_dtype)
+    batch.has_message = delivery.has_message()
     batch.compute()
     if np.shape(batch.values) not in ((), active.shape):
         raise MinihadoopError(

@@ -48,7 +48,8 @@ class Gather:
     def reduce(self, ufunc: Any, sent: Array) -> Array:
         """For each slot, the combination of `sent[v]` over the vertices v with an edge to it."""
         sent = sent.take(self._senders)
-        result, scratch = np.empty(self._count, sent.dtype), np.empty(self._longest, sent.dtype)
+        result = np.empty(self._count, sent.dtype)
+        scratch = np.empty(self._longest, sent.dtype)
         for pulls, starts, slots in self._chunks:
             pulled = sent.take(pulls, out=scratch[: len(pulls)], mode="wrap")  # "wrap": no checks
             ufunc.reduceat(pulled, starts, out=result[slots], dtype=sent.dtype)

@@ -44,7 +44,8 @@ def _combined(arrivals: list[Arrival], vertices: int, combiner: Combiner) -> Inb
         targets = joined([arrival.targets for arrival in arrivals])
         receivers, messages = combiner.by_key(targets, joined(columns))
         return Inbox(receivers, None, messages)
-    totals, has_message = np.full(vertices, identity, dtype), np.zeros(vertices, bool)
+    totals = np.full(vertices, identity, dtype)
+    has_message = np.zeros(vertices, bool)
     for arrival, column in zip(arrivals, columns, strict=True):
         combiner.ufunc.at(totals, arrival.targets, column)
         has_message[arrival.targets] = True
@@ -67,8 +68,10 @@ def _grouped(arrivals: list[Arrival]) -> Inbox:
     packed.sort()
     targets = packed >> 32
     packed &= 0xFFFFFFFF
-    starts, payloads = group_starts(targets), joined([each.payloads for each in arrivals])
-    messages, sources = payloads[by_sender].take(packed), senders[by_sender].take(packed)
+    starts = group_starts(targets)
+    payloads = joined([each.payloads for each in arrivals])
+    messages = payloads[by_sender].take(packed)
+    sources = senders[by_sender].take(packed)
     return Inbox(targets[starts], np.append(starts, len(packed)), messages, sources)
 
 

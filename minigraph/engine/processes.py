@@ -33,7 +33,8 @@ class WorkerProcesses:
         self._relay = ""
 
     def drive(self, master: Master) -> RunResult:
-        key, inputs = self._launcher.key, {file.uri for file in self._spec.input.files}
+        key = self._launcher.key
+        inputs = {file.uri for file in self._spec.input.files}
         with ExitStack() as cleanup:
             files = (*inputs, str(self._folder))
             if self._launcher.is_remote and not all(is_shared(uri, self._conf) for uri in files):

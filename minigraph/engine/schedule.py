@@ -76,7 +76,8 @@ class Schedule:
             self._observer.note(f"Resuming at superstep {shared.superstep}")
         else:
             shared = yield from self._load(program)
-        saved_at, next_save = shared.superstep, self._clock() + CHECKPOINT_SECONDS
+        saved_at = shared.superstep
+        next_save = self._clock() + CHECKPOINT_SECONDS
         most = self._limits.max_supersteps
         while most is None or shared.superstep < most:
             if self._is_due(shared.superstep - saved_at, next_save):
@@ -105,7 +106,7 @@ class Schedule:
         check_edge_counts(self._spec.input, [reply.edges_read for reply in replies])
         yield protocol.Announce(0)
         vertices, edges = _size((yield protocol.Build(0)))
-        workers = f"{len(replies)} worker{'s' * (len(replies) > 1)}"
+        workers = f"{len(replies)} workers" if len(replies) > 1 else "1 worker"
         took = f"{self._clock() - started:.2f} s"
         self._observer.note(f"Loaded {vertices} vertices and {edges} edges on {workers} in {took}")
         return Globals(0, vertices, edges, values.encode(program._totals))
@@ -115,10 +116,8 @@ class Schedule:
     ) -> Generator[Command, list[Done], tuple[Globals, bool]]:
         started = self._clock()
         replies = counted = yield protocol.Step(0, shared)
-        messages, changes = (
-            sum(each.messages for each in replies),
-            any(each.changes for each in replies),
-        )
+        messages = sum(each.messages for each in replies)
+        changes = any(each.changes for each in replies)
         if changes or (messages and program.missing_vertex == "create"):
             counted = yield protocol.Settle(0, shared)
         program.superstep = shared.superstep

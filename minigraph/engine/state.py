@@ -126,7 +126,8 @@ class State:
         return route if batch.targets is None else route[batch.targets.unpack()]
 
     def _arrival(self, sender: int, batch: Messages) -> Arrival:
-        targets, payloads = self._indices(sender, batch), batch.payloads.unpack()
+        targets = self._indices(sender, batch)
+        payloads = batch.payloads.unpack()
         picks = batch.picks.unpack() if batch.picks else None
         senders = batch.senders.unpack() if batch.senders else None
         if targets.min() >= 0:

@@ -30,7 +30,9 @@ class Trace:
         return [self._describe(vertex, before) for vertex, before in self._before.items()]
 
     def _describe(self, vertex: int, before: str) -> str:
-        state, inbox, span = self._state, self._delivery.inbox, self._delivery.span_of(vertex)
+        state = self._state
+        inbox = self._delivery.inbox
+        span = self._delivery.span_of(vertex)
         sources = [f"from {each}" for each in inbox.sources[span].tolist()] or ["(combined)"]
         received = zip(map(thaw, inbox.messages[span].tolist()), sources, strict=False)
         sent = [(message, f"to {target}") for target, message in state.outbox.sent_by(vertex)]
@@ -47,5 +49,6 @@ class Trace:
 
 def _listed(messages: list[tuple[Any, str]]) -> str:
     shown = [f"{_SHORT.repr(message)} {party}" for message, party in messages[:_MOST_LISTED]]
-    more = len(messages) - len(shown)
-    return ", ".join(shown + [f"and {more} more"] * bool(more)) or "nothing"
+    if more := len(messages) - len(shown):
+        shown.append(f"and {more} more")
+    return ", ".join(shown) or "nothing"

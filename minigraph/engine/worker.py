@@ -106,7 +106,8 @@ class Worker:
         self._doing = f"in superstep {shared.superstep}"
         partials = compute(state, delivery)
         self._doing = f"sending the messages of superstep {shared.superstep}"
-        lines, changes = trace.lines() if trace else [], len(state.program._changes.requests)
+        lines = trace.lines() if trace else []
+        changes = len(state.program._changes.requests)
         return self._done(self._send(state.outgoing()))._replace(
             computed=len(delivery.active),
             messages=state.outbox.count,

@@ -159,7 +159,8 @@ def _graphlite_file(path: Path) -> tuple[int, GraphFile]:
 
 def _file(path: Path, holds: str, start: int = 0, first_row: Sequence[_Line] = ()) -> GraphFile:
     """The first row of data sets the separator, and whether there are weights."""
-    status, width = path.status(), min(3, max([2, *(len(_fields(each)) for each in first_row)]))
+    status = path.status()
+    width = min(3, max([2, *(len(_fields(each)) for each in first_row)]))
     separator = "".join(separator_of(each.text) for each in first_row)
     fields = holds, start, separator, list(range(width)), width
     return GraphFile(str(path), status.length, status.modified, *fields)

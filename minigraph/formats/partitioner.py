@@ -35,7 +35,8 @@ def partition(
     vertices = max(
         ((count - 1) * len(counts) + at + 1 for at, count in enumerate(counts)), default=0
     )
-    weighted, mentioned = any(len(file.columns) == 3 for file in graph.files), NO_IDS
+    weighted = any(len(file.columns) == 3 for file in graph.files)
+    mentioned = NO_IDS
     with ExitStack() as cleanup:
         spools = [cleanup.enter_context(tempfile.TemporaryFile()) for _ in outputs]
         for (sources, targets, weights), listed, _ in reader.read(0, 1):

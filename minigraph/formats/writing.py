@@ -17,7 +17,8 @@ def write_vertices(state: State, path: File) -> None:
 
         for start in range(0, len(partition.ids), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            ids, values = partition.ids[chunk].tolist(), state.values[chunk].tolist()
+            ids = partition.ids[chunk].tolist()
+            values = state.values[chunk].tolist()
             if not isinstance(program, Vertex):
                 write(list(map(program.format, ids, values)))
                 continue

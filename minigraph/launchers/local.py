@@ -17,7 +17,8 @@ class LocalLauncher(Launcher):
     is_remote = False
 
     def __init__(self, key: ClusterKey | None = None) -> None:
-        self.key, self.address = key or ClusterKey.generate(), network.LOOPBACK
+        self.key = key or ClusterKey.generate()
+        self.address = network.LOOPBACK
         self._forks = ForkServer(WORKER_MODULE)
         self._children: dict[int, Child] = {}
         self._mailbox: Mailbox | None = None

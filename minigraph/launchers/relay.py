@@ -46,7 +46,8 @@ class Relay:
         self._inputs = inputs
         self._folder = folder
         self._writers: dict[str, Writer] = {}
-        self._loop, self._done = asyncio.new_event_loop(), asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        self._done = asyncio.Event()
         serving = self._serve(listening, key)
         self._thread = threading.Thread(target=self._loop.run_until_complete, args=(serving,))
         self._thread.start()

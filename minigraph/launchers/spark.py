@@ -35,13 +35,16 @@ class SparkLauncher(Launcher):
         self._stage: Action | None = None
         self._wanted: Briefing | None = None
         session.wait_until_settled()
-        self.places, self.key = session.executors(), ClusterKey.generate()
+        self.places = session.executors()
+        self.key = ClusterKey.generate()
         self.address = socket.gethostbyname(self._context.getConf().get("spark.driver.host"))
 
     def start(self, briefings: list[Briefing], mailbox: Mailbox) -> None:
-        is_local, is_first = self._context.master.startswith("local"), self._wanted is None
+        is_local = self._context.master.startswith("local")
+        is_first = self._wanted is None
         patience = 0 if is_local else _LATE_EXECUTORS if is_first else self._patience
-        workers, deadline = briefings[-1].spec.workers, time.monotonic() + patience
+        workers = briefings[-1].spec.workers
+        deadline = time.monotonic() + patience
         if self._stage:
             self._stage.cancel()
         while (slots := self._slots()) < workers:

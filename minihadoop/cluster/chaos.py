@@ -59,7 +59,8 @@ def _parser() -> CommandParser:
 
 
 def main(argv: list[str]) -> int:
-    options, site = _parser().parse_args(argv), site_of(Home(Home.default_path()))
+    options = _parser().parse_args(argv)
+    site = site_of(Home(Home.default_path()))
     if not (running := [each for each in site.survey().daemons if each.pid is not None]):
         raise MinihadoopError(f"no cluster is running in {site.home.path}; {START_HINT}")
     if options.command == "corrupt":

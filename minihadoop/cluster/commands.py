@@ -73,7 +73,8 @@ def _parser() -> CommandParser:
 
 
 def main(argv: list[str]) -> int:
-    options, home = _parser().parse_args(argv), Home(Home.default_path())
+    options = _parser().parse_args(argv)
+    home = Home(Home.default_path())
     if options.command in ("start", "restart", "add"):
         site = site_to_start(home, getattr(options, "nodes", None), _report)
     else:
@@ -101,10 +102,12 @@ def _start_options(options: Namespace) -> StartOptions:
 
 
 def _start(site: Site, options: Namespace) -> None:
-    started, daemons = site.start(_start_options(options)), site.survey().daemons
+    started = site.start(_start_options(options))
+    daemons = site.survey().daemons
     Cluster(site.home.path).keep()
     count = sum(daemon.role == "datanode" and bool(daemon.pid) for daemon in daemons)
-    described = f"cluster of {count} node{'s' * (count > 1)} in {site.home.path}"
+    nodes = "1 node" if count == 1 else f"{count} nodes"
+    described = f"cluster of {nodes} in {site.home.path}"
     if len(started) == sum(bool(daemon.pid) for daemon in daemons):
         print(f"Started a {described}.")
         return _print_web(site, daemons)

@@ -163,7 +163,8 @@ def addresses_of(bound: dict[Slot, socket.socket]) -> dict[str, str]:
 
 
 def _wait_until_serving(starting: dict[int, Slot]) -> None:
-    poller, deadline = select.poll(), time.monotonic() + START_TIMEOUT
+    poller = select.poll()
+    deadline = time.monotonic() + START_TIMEOUT
     for pipe in starting:
         poller.register(pipe, select.POLLIN)
     while starting:
@@ -173,7 +174,8 @@ def _wait_until_serving(starting: dict[int, Slot]) -> None:
             raise MinihadoopError(f"the {slot.name} is still not serving; see {slot.log_file}")
         for pipe, _ in events:
             poller.unregister(pipe)
-            slot, word = starting.pop(pipe), os.read(pipe, 4096).decode(errors="replace")
+            slot = starting.pop(pipe)
+            word = os.read(pipe, 4096).decode(errors="replace")
             if word != "ready":
                 reason = word or f"see {slot.log_file}"
                 raise MinihadoopError(f"the {slot.name} could not start: {reason}")

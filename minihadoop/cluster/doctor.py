@@ -40,7 +40,8 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("--hosts", metavar="FILE", help="check these hosts instead")
     parser.add_settings()
-    options, home = parser.parse_args(argv), Home(Home.default_path())
+    options = parser.parse_args(argv)
+    home = Home(Home.default_path())
     roster = Roster.listed(home) or Roster.recorded(home)
     hosts = read_hosts(options.hosts) if options.hosts else roster.active() if roster else []
     findings = Doctor(home, Config.load(options.settings), hosts).examine()
@@ -107,11 +108,10 @@ class Doctor:
         yield self._check_ports(session)
 
     def _check_resources(self, session: Session) -> Iterator[Finding]:
-        found, elsewhere = (
-            session.call("resources", session.home),
-            "point $MINIHADOOP_HOME elsewhere",
-        )
-        room, most = f"{human_size(found['free'])} free in {found['folder']}", found["descriptors"]
+        found = session.call("resources", session.home)
+        elsewhere = "point $MINIHADOOP_HOME elsewhere"
+        room = f"{human_size(found['free'])} free in {found['folder']}"
+        most = found["descriptors"]
         if not found["writable"]:
             yield Finding("FAIL", "disk", f"cannot write to {found['folder']}; {elsewhere}")
         elif found["free"] < LEAST_DISK:
@@ -156,10 +156,8 @@ class Doctor:
 
     def _check_network(self, session: Session) -> Iterator[Finding]:
         others = {name: at for name, at in self._listening.items() if name != session.host.label}
-        ports, cut_off = (
-            self._conf[keys.PORTS],
-            session.call("unreachable", others, _CONNECT_TIMEOUT),
-        )
+        ports = self._conf[keys.PORTS]
+        cut_off = session.call("unreachable", others, _CONNECT_TIMEOUT)
         remedy = f"open TCP ports {ports[0]}-{ports[-1]} ({keys.PORTS.name}) in the firewalls"
         if (here := Host.here()) not in self._runs_daemons and here.label in cut_off:
             cut_off.remove(here.label)

@@ -29,7 +29,8 @@ def join(home: Home, path: str) -> None:
     """Joining again replaces what an earlier file gave."""
     fields = CREDENTIALS_FORMAT.read_json(path)
     try:
-        key, settings = ClusterKey.of(fields["key"], path), checked(fields["settings"], f"{path}: ")
+        key = ClusterKey.of(fields["key"], path)
+        settings = checked(fields["settings"], f"{path}: ")
         if missing := {each.name for each in _MASTERS.values()} - settings.keys():
             raise KeyError(min(missing))
     except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -28,7 +28,8 @@ def namenode(argv: list[str]) -> int:
     parser.add_argument(
         "-force", action="store_true", help="even if there is data; it is set aside"
     )
-    options, home = parser.parse_args(argv), Home(Home.default_path())
+    options = parser.parse_args(argv)
+    home = Home(Home.default_path())
     if isinstance(site := site_of(home), Joined):
         raise MinihadoopError(f"{home.path} is only a client, and has no NameNode")
     if isinstance(site, Lab):

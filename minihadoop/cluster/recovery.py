@@ -70,7 +70,8 @@ def _restore(storage: Storage, checkpoint: Checkpoint, *, force: bool) -> list[s
     with tempfile.TemporaryDirectory(dir=os.path.dirname(storage.folder)) as folder:
         files = {name: base64.b64decode(text) for name, text in checkpoint["files"].items()}
         programs.write_files(files, folder)
-        namespace, cluster_id = Storage(folder).load(), Storage(folder).cluster_id()
+        namespace = Storage(folder).load()
+        cluster_id = Storage(folder).cluster_id()
     namespace.apply(edits.UseStamp(namespace.last_stamp + _STAMPS_SKIPPED))
     told = _set_aside(storage)
     storage.save_image(namespace)

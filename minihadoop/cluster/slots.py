@@ -61,7 +61,7 @@ class Slot:
         first = port or (recorded if recorded in allowed else 0)
         others = network.some_of(allowed) if not (port or (first and remedy)) else []
         try:
-            return network.listen(host, [first] * bool(first) + others)
+            return network.listen(host, [first, *others] if first else others)
         except OSError as error:
             if error.errno != errno.EADDRINUSE or others:
                 raise

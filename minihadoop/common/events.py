@@ -41,7 +41,8 @@ def _of(source: str, lines: Iterable[str]) -> Iterator[Event]:
             continue
         if event:
             yield event._replace(text=f"{event.text} {last}".strip())
-        event, last = Event(found[1], source, found[3]) if found[2] != "INFO" else None, ""
+        event = Event(found[1], source, found[3]) if found[2] != "INFO" else None
+        last = ""
     if event:
         yield event._replace(text=f"{event.text} {last}".strip())
 
@@ -54,6 +55,6 @@ def summarised(events: list[Event]) -> list[Event]:
         key = event.time[:19], event.source, _VARYING.sub("", event.text)
         groups.setdefault(key if is_routine else at, []).append(event)
     return [
-        first._replace(text=first.text + f" (and {len(rest)} more like it)" * bool(rest))
+        first._replace(text=f"{first.text} (and {len(rest)} more like it)") if rest else first
         for first, *rest in groups.values()
     ]

@@ -40,7 +40,8 @@ def decode(kind: type[T], plain: object) -> T:
 @functools.cache
 def decoder(kind: Any) -> Decoder:
     """A function that builds a `kind` from plain data, or raises `FormatError`."""
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    origin = typing.get_origin(kind)
+    arguments = typing.get_args(kind)
     if kind is Any:
         return lambda plain: plain
     if origin in (typing.Union, types.UnionType):

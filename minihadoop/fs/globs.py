@@ -49,7 +49,8 @@ def _alternatives(pattern: str) -> set[str]:
 def _match(fs: FileSystem, pattern: str) -> list[FileStatus]:
     matches = [fs.status("/")]
     for part in filter(None, pattern.split("/")):
-        folders, matches = [entry.path for entry in matches if entry.is_dir], []
+        folders = [entry.path for entry in matches if entry.is_dir]
+        matches = []
         wild = _SPECIAL.search(re.sub(r"\\.", "", part))
         for folder in folders:
             with suppress(FileNotFoundError):

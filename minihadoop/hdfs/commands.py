@@ -31,7 +31,8 @@ def dfsadmin(argv: list[str]) -> int:
     action("-safemode", choices=("enter", "leave", "get", "wait"), help="a read-only state")
     action("-saveNamespace", action="store_true", help="fold the edit log into a new image now")
     action("-refreshNodes", action="store_true", help="read the rack table and exclude file again")
-    options, namenode = parser.parse_args(argv), DistributedFileSystem(Config.load()).namenode
+    options = parser.parse_args(argv)
+    namenode = DistributedFileSystem(Config.load()).namenode
     if options.report:
         _print_report(namenode.call(ClientProtocol.report))
     elif options.safemode:
@@ -77,7 +78,8 @@ def balancer(argv: list[str]) -> int:
         help="of the mean, by which a node's share may differ from it (default: 10)",
     )
     threshold = parser.parse_args(argv).threshold / 100
-    namenode, shown = DistributedFileSystem(Config.load()).namenode, 0
+    namenode = DistributedFileSystem(Config.load()).namenode
+    shown = 0
     while moving := namenode.call(AdminProtocol.balance, threshold):
         if moving != shown:
             print(f"Moving {(shown := moving)} replicas", file=sys.stderr)

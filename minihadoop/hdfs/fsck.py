@@ -15,6 +15,7 @@ _OPTIONS = {
     "racks": "and those nodes' racks",
     "delete": "delete the files that have lost a block",
 }
+_BLOCKS, _LOCATIONS, _RACKS = 2, 3, 4  # levels of detail: each option implies those above it
 
 
 def main(argv: list[str]) -> int:
@@ -81,14 +82,19 @@ def _check(file: LocatedFile, detail: int, tally: Counter[str]) -> bool:
     if detail:
         state = ", ".join(sorted(set(conditions) - {"OK"})) or "OK"
         size = f"{file.status.length} bytes, replication={wanted}, {len(live)} block(s)"
-        print(f"{path} {size}{', OPENFORWRITE' * file.being_written}: {state}")
+        if file.being_written:
+            size += ", OPENFORWRITE"
+        print(f"{path} {size}: {state}")
     for at, ((block, nodes, _), condition) in enumerate(zip(file.blocks, conditions, strict=True)):
         name = f"blk_{block.id}_{block.generation}"
-        if detail > 1:
+        if detail >= _BLOCKS:
             places = (
-                f"{node.name} ({node.address}{f', {node.rack}' * (detail > 3)})" for node in nodes
+                f"{node.name} ({node.address}, {node.rack})"
+                if detail >= _RACKS
+                else f"{node.name} ({node.address})"
+                for node in nodes
             )
-            listed = f" [{', '.join(places)}]" if detail > 2 else ""
+            listed = f" [{', '.join(places)}]" if detail >= _LOCATIONS else ""
             print(f"{at}. {name} len={block.length} Live_repl={live[at]}{listed}")
         if condition != "OK":
             print(f"{path}: {condition} {name}. Target Replicas is {wanted} but found {live[at]}.")

@@ -59,7 +59,8 @@ class FileReader(io.RawIOBase):
 
     def _take(self, most: int) -> memoryview:
         if not self._piece and self._position < self._starts[-1]:
-            pieces, self._pieces = self._pieces or self._stream(self._position), None
+            pieces = self._pieces or self._stream(self._position)
+            self._pieces = None
             self._piece = next(pieces)
             self._pieces = pieces  # only now: after a failure, the next read starts afresh
         taken, self._piece = self._piece[:most], self._piece[most:]

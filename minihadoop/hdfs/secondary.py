@@ -52,7 +52,8 @@ class Checkpointer:
 
     def _merge(self, edits: int) -> int:
         """Returns the last edit in our copy, which it renews if that is `edits` or more behind."""
-        storage, manifest = self._storage, self._namenode.call(CheckpointProtocol.manifest)
+        storage = self._storage
+        manifest = self._namenode.call(CheckpointProtocol.manifest)
         if storage.is_formatted() and storage.cluster_id() != manifest.cluster_id:
             log.warning(
                 "the NameNode is of a new cluster; the old copy is in %s", storage.set_aside()
@@ -87,7 +88,8 @@ class Checkpointer:
         with open(self._storage.path("fsimage", txid), "rb") as file:
             size = os.path.getsize(file.name)
             for offset in range(0, size, TRANSFER_PIECE):
-                piece, is_last = Bulk(file.read(TRANSFER_PIECE)), offset + TRANSFER_PIECE >= size
+                piece = Bulk(file.read(TRANSFER_PIECE))
+                is_last = offset + TRANSFER_PIECE >= size
                 self._namenode.call(CheckpointProtocol.put_image, txid, offset, piece, is_last)
 
 

@@ -150,7 +150,8 @@ class FileWriter(Writer):
                     self._new_block(), self._datanodes, self._recover
                 )
                 room = self._block_size - pipeline.length
-                packet, rest = rest[: min(room, PACKET)], rest[min(room, PACKET) :]
+                packet = rest[: min(room, PACKET)]
+                rest = rest[min(room, PACKET) :]
                 if len(packet) < room:
                     pipeline.send(packet, sync=sync and not rest, last=last and not rest)
                     continue

@@ -81,7 +81,8 @@ class MessageLog:
         return (Message(partition, *each) for each in self._folder.journal(partition).read(start))
 
     def _call(self, extra_time: float, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> R:
-        deadline, conf = time.monotonic() + self._conf[keys.RETRY_PATIENCE], self._conf
+        deadline = time.monotonic() + self._conf[keys.RETRY_PATIENCE]
+        conf = self._conf
         while True:
             try:
                 peer = self._peer = self._peer or Peer(

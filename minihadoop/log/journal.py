@@ -106,7 +106,8 @@ class Journal:
         file, self._file = self._file, None
         if file is None:
             name = f"{self.writer:06}-{next(self._serials):06}-{self.end:012}"
-            file, frame = (self.folder / name).create(parents=False), FORMAT.header() + frame
+            file = (self.folder / name).create(parents=False)
+            frame = FORMAT.header() + frame
         try:
             file.write(frame)
             file.hsync()

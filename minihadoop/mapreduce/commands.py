@@ -120,13 +120,16 @@ def _status(master: Client, job_id: str) -> None:
     print("Attempts:")
     for each in master.call(JobClientProtocol.attempts, job_id):
         seconds = (each.finished or time.time()) - each.started
-        note = "(speculative) " * each.speculative + each.message.rpartition("\n")[2]
+        note = each.message.rpartition("\n")[2]
+        if each.speculative:
+            note = f"(speculative) {note}"
         print(f"\t{each.id}  {each.state:<10}{seconds:>7.1f} s  {each.node}  {note}".rstrip())
     print(counters.describe(status.counters))
 
 
 def _logs(master: Client, conf: Config, job_id: str, wanted: list[str]) -> int:
-    attempts, status = master.call(JobClientProtocol.attempts, job_id), 0
+    attempts = master.call(JobClientProtocol.attempts, job_id)
+    status = 0
     if unknown := set(wanted) - {each.id for each in attempts}:
         raise MinihadoopError(f"{job_id} has no attempt {min(unknown)}")
     addresses = {each.name: each.address for each in master.call(JobClientProtocol.trackers)}

@@ -54,7 +54,8 @@ class LocalBackend:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     async def _start(self, conf: Config) -> None:
-        name, store = f"local{os.urandom(4).hex()}", os.path.join(self._folder, "store")
+        name = f"local{os.urandom(4).hex()}"
+        store = os.path.join(self._folder, "store")
         self._master = JobTracker(conf, store, lambda _: DirectLink(self._worker), name)
         info = TrackerInfo("local", "local", conf[keys.LOCAL_SLOTS] or os.cpu_count() or 1)
         self._worker: TaskTracker = TaskTracker(

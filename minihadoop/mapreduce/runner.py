@@ -209,7 +209,8 @@ class Runner:
         return running
 
     def _find_boundaries(self, spec: JobSpec, splits: list[Split], target: Path) -> bytes:
-        windows, scratch = sampling.sample_splits(splits), _scratch_beside(target)
+        windows = sampling.sample_splits(splits)
+        scratch = _scratch_beside(target)
         sampler = spec._replace(
             name=f"{spec.name} (sampling)", output=str(scratch), maps=len(windows), reducers=0
         )

@@ -36,7 +36,8 @@ class Input(NamedTuple):
 def plan_splits(job: type[Job], inputs: Iterable[Input], conf: Config, default: str) -> list[Split]:
     files = []
     for location, format, tag in inputs:
-        path, format = locate(location, conf, default=default), format or job.input_format
+        path = locate(location, conf, default=default)
+        format = format or job.input_format
         _check_format("input", format, INPUT_FORMATS)
         files += [(path.fs, file, format, tag) for file in input_files(path, conf)]
     goal = sum(entry[1].length for entry in files) // conf[keys.MAPS_HINT]

@@ -122,7 +122,8 @@ class TaskTracker:
 
     async def _heartbeat(self) -> bool:
         self._news.clear()
-        sent, reports = time.monotonic(), [each.report for each in self._attempts.values()]
+        sent = time.monotonic()
+        reports = [each.report for each in self._attempts.values()]
         orders = await self._master.call(
             TrackerReports.heartbeat, self._info.name, reports, list(self._specs)
         )

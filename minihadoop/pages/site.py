@@ -160,7 +160,8 @@ def _run(page: _Page, ask: Ask, wants_json: bool) -> tuple[int, Json, object]:
     except UsageError as error:
         status, message = 400, describe(error)
     except (Unreachable, TryAgain) as error:
-        status, message = 503, f"A daemon is dead or not ready: {describe(error)}"
+        status = 503
+        message = f"A daemon is dead or not ready: {describe(error)}"
     except (MinihadoopError, OSError) as error:
         status, message = 404, describe(error)
     except Exception as error:

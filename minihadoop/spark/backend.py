@@ -129,7 +129,8 @@ class _SparkJob:
 
     def _follow(self, winners: list[AttemptReport] | None) -> None:
         """Until there are winners, each task's latest attempt stands in."""
-        tally, latest = Counter[str](), dict[tuple[Phase, int], AttemptReport]()
+        tally = Counter[str]()
+        latest = dict[tuple[Phase, int], AttemptReport]()
         for attempt, notice in sorted(
             self._board.notices.items(), key=lambda each: task_of(each[0])
         ):
@@ -184,7 +185,8 @@ def _collect(
     context: Any, mission: executor.Mission, submission: Submission
 ) -> list[AttemptReport]:
     """The whole job, in Spark's terms. It gives the reports of the attempts that count."""
-    broadcast, splits = context.broadcast(schema.pack(mission)), list(enumerate(submission.splits))
+    broadcast = context.broadcast(schema.pack(mission))
+    splits = list(enumerate(submission.splits))
     rdd = context.parallelize(splits, max(1, len(splits)))
     rdd = rdd.mapPartitions(functools.partial(executor.map_task, broadcast))
     if reducers := mission.spec.reducers:

@@ -77,7 +77,9 @@ def map_task(broadcast: Any, tasks: Iterable[tuple[int, Split]]) -> Iterator[tup
 
 def reduce_task(broadcast: Any, index: int, arrivals: Iterable[tuple[int, Any]]) -> Iterator[Any]:
     """Pieces come in any order. They are laid out as if one map had made all the runs."""
-    mission, runs, size = schema.unpack(Mission, broadcast.value), {}, 0
+    mission = schema.unpack(Mission, broadcast.value)
+    runs = {}
+    size = 0
     with _job_folder(mission) as folder:
         os.mkdir(arrived := os.path.join(folder.path, _ARRIVED))
         with open(os.path.join(arrived, spill.DATA_FILE), "wb") as file:
@@ -117,7 +119,8 @@ def _run(mission: Mission, task: Assignment, folder: JobFolder) -> AttemptReport
         task = _claim(board, task, conf)
     except (AccessDenied, FileNotFoundError, PermissionError, Unreachable) as error:
         raise StoreUnseen(f"on {socket.gethostname()}, {describe(error)}") from None
-    log_file, spec = os.path.join(folder.path, "log"), folder.unpack(mission.spec)
+    log_file = os.path.join(folder.path, "log")
+    spec = folder.unpack(mission.spec)
     work = child.Work(
         spec, task, spec.settings, folder.path, log_file, _HERE, math.inf, mission.environment
     )
@@ -125,7 +128,8 @@ def _run(mission: Mission, task: Assignment, folder: JobFolder) -> AttemptReport
         for report in reports:
             if report.state is AttemptState.RUNNING and not board.is_latest(task):
                 raise MinihadoopError(f"{task.attempt} has been superseded")
-            board.post(Notice(report, _tail(log_file) * (report.state is not AttemptState.RUNNING)))
+            printed = "" if report.state is AttemptState.RUNNING else _tail(log_file)
+            board.post(Notice(report, printed))
     if report.state is not AttemptState.SUCCEEDED:
         raise MinihadoopError(f"{task.attempt} failed")
     return report
@@ -146,7 +150,8 @@ def _claim(board: Board, task: Assignment, conf: Config) -> Assignment:
 def _reports(work: child.Work, timeout: float) -> Generator[AttemptReport, None, None]:
     """The last one says how it ended."""
     process = _forks().spawn(list(filter(may_preload, work.spec.libraries)))
-    last, active = AttemptReport(work.assignment.attempt, AttemptState.RUNNING), time.monotonic()
+    last = AttemptReport(work.assignment.attempt, AttemptState.RUNNING)
+    active = time.monotonic()
     try:
         process.connection.sendall(pipe.framed(schema.pack(work)))
         while True:

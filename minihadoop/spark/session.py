@@ -37,7 +37,9 @@ class Action(threading.Thread):
         super().__init__(name=name, daemon=True)
         self.result: Any = None
         self.error = ""
-        self._spark, self._work, self._job_group = context, work, os.urandom(8).hex()
+        self._spark = context
+        self._work = work
+        self._job_group = os.urandom(8).hex()
         self.start()
 
     def run(self) -> None:

@@ -50,7 +50,8 @@ def start(conf: Config, cleanup: ExitStack) -> Any:
     log = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     try:
         with _uninterrupted():
-            early, streams = SparkConf(loadDefaults=False), {"stdout": log, "stderr": log}
+            early = SparkConf(loadDefaults=False)
+            streams = {"stdout": log, "stderr": log}
             gateway = SparkContext._gateway or launch_gateway(
                 early.setAll([*given.items()]), streams
             )
@@ -70,7 +71,8 @@ def start(conf: Config, cleanup: ExitStack) -> Any:
 def _uninterrupted() -> Iterator[None]:
     """A JVM that loses us in mid-start never ends, so Ctrl-C waits. This also undoes the handler
     that pyspark sets: we end our jobs ourselves."""
-    is_main, heard = threading.current_thread() is threading.main_thread(), list[int]()
+    is_main = threading.current_thread() is threading.main_thread()
+    heard = list[int]()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     before = {each: signal.signal(each, lambda number, _: heard.append(number)) for each in numbers}
     try:

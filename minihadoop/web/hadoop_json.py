@@ -28,7 +28,9 @@ _BY_TYPE = {
 
 
 def remote_exception(error: Exception) -> tuple[int, Json]:
-    status, kind, message = 403, "java.io.IOException", describe(error)
+    status = 403
+    kind = "java.io.IOException"
+    message = describe(error)
     if isinstance(error, OSError):
         status, kind = _BY_ERRNO.get(error.errno or 0, (status, kind))
         if error.errno == errno.ENOENT:  # clients look for these words

@@ -86,10 +86,8 @@ def _capacity(call: Call) -> Json:
 
 
 def _blocks(call: Call) -> tuple[LocatedFile, list[tuple[int, LocatedBlock]]]:
-    file, start = (
-        call.fs.namenode.call(ClientProtocol.locate, call.path),
-        call.number("offset") or 0,
-    )
+    file = call.fs.namenode.call(ClientProtocol.locate, call.path)
+    start = call.number("offset") or 0
     end = file.status.length if (length := call.number("length")) is None else start + length
     offsets = itertools.accumulate((each.block.length for each in file.blocks), initial=0)
     pairs = zip(offsets, file.blocks, strict=False)

@@ -19,7 +19,8 @@ _STALLED = 600  # seconds after which a silent uploader loses its file
 
 
 async def open_file(request: web.Request, call: Call) -> web.StreamResponse:
-    offset, length = call.number("offset") or 0, call.number("length")
+    offset = call.number("offset") or 0
+    length = call.number("length")
     with await asyncio.to_thread(call.fs.open, call.path) as file:
         if offset > (size := file.seek(0, os.SEEK_END)):
             raise MinihadoopError(f"Offset={offset} out of the range [0, {size}) of {call.path}")
@@ -44,7 +45,8 @@ async def create(request: web.Request, call: Call) -> web.StreamResponse:
     fs, overwrite = call.fs, call.flag("overwrite")
     folder, name = posixpath.split(call.path)
     aside = posixpath.join(folder, hidden_name(name))
-    replication, block_size = call.number("replication"), call.number("blocksize")
+    replication = call.number("replication")
+    block_size = call.number("blocksize")
     permission = call.number("permission", 8)
     parents = "createparent" not in call.parameters or call.flag("createparent")
 

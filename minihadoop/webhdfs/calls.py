@@ -36,7 +36,7 @@ _kept = threading.local()  # open connections
 
 class Server:
     def __init__(self, authority: str, home: str, *, secure: bool) -> None:
-        self.origin = f"http{'s' * secure}://{authority}"
+        self.origin = f"https://{authority}" if secure else f"http://{authority}"
         self._home = home
 
     @property
@@ -63,9 +63,10 @@ class Server:
         query = {"op": op} | {name: value for name, value in given.items() if value is not None}
         query |= {"delegation": token} if (token := self.token) else {"user.name": user_name()}
         encoded = quote(path, errors="surrogateescape"), urlencode(query, quote_via=quote)
-        url, dead = "{}/webhdfs/v1{}?{}".format(self.origin, *encoded), list[str]()
+        url = "{}/webhdfs/v1{}?{}".format(self.origin, *encoded)
+        dead = list[str]()
         while True:
-            avoiding = f"&excludedatanodes={','.join(dead)}" * bool(dead)
+            avoiding = f"&excludedatanodes={','.join(dead)}" if dead else ""
             status, location, reply = _request(method, url + avoiding)
             if status != 307:
                 if body and status < 300:
@@ -85,7 +86,8 @@ class Server:
     def _error(self, status: int, reply: bytes, path: str) -> Exception:
         try:
             remote = json.loads(reply)["RemoteException"]
-            kind, message = remote["exception"], remote["message"].partition("\n")[0][:300]
+            kind = remote["exception"]
+            message = remote["message"].partition("\n")[0][:300]
         except (ValueError, KeyError, TypeError, AttributeError):
             kind, message = "", f"it answers HTTP {status}; is that the NameNode's HTTP port?"
         if status == 401 or kind == "InvalidToken":
@@ -104,7 +106,8 @@ class Server:
 
 def _request(method: str, url: str, body: IO[bytes] | None = None) -> tuple[int, str, bytes]:
     """The status, Location and body. If a kept connection has been closed, we use another."""
-    parts, headers = urlsplit(url), {"Content-Type": "application/octet-stream"}
+    parts = urlsplit(url)
+    headers = {"Content-Type": "application/octet-stream"}
     headers["Content-Length"] = str(body.seek(0, os.SEEK_END) if body else 0)
     key = os.getpid(), parts.scheme, parts.netloc
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection

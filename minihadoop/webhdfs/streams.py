@@ -29,7 +29,9 @@ class RangeReader(io.RawIOBase):
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence == os.SEEK_END:
             offset += self._server.json("GET", "GETFILESTATUS", self._path)["FileStatus"]["length"]
-        self._position = offset + self._position * (whence == os.SEEK_CUR)
+        elif whence == os.SEEK_CUR:
+            offset += self._position
+        self._position = offset
         return self._position
 
     def readinto(self, target: Any) -> int:
@@ -52,7 +54,9 @@ class RangeReader(io.RawIOBase):
             if "out of the range" not in str(error):
                 raise
             data = b""
-        self._start, self._asked, self._data = self._position, length, memoryview(data)
+        self._start = self._position
+        self._asked = length
+        self._data = memoryview(data)
 
 
 class SpoolingWriter(Writer):

@@ -38,7 +38,8 @@ class StrongComponents(_TwoWay):
     _PHASES = ("restart", "forward", "turn", "backward")
 
     def compute(self) -> None:
-        phase, ids = self._PHASES[self.aggregated("phase") % 4], self.ids.astype(np.int64)
+        phase = self._PHASES[self.aggregated("phase") % 4]
+        ids = self.ids.astype(np.int64)
         values, messages, receivers = self.values, self.messages, self.receivers
         is_open, before = values < _SETTLED, values.copy()
         if phase == "restart":

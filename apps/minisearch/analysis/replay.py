@@ -38,10 +38,8 @@ class Web(NamedTuple):
         pages = list(
             itertools.islice((p for p in read_ranks(ranking) if p.rank is not None), MOST_PAGES)
         )
-        numbers, links = (
-            {page.id: at for at, page in enumerate(pages)},
-            [list[int]() for _ in pages],
-        )
+        numbers = {page.id: at for at, page in enumerate(pages)}
+        links = [list[int]() for _ in pages]
         for source, target in read_records(ranking / "graph"):
             if source in numbers and target in numbers:
                 links[numbers[source]].append(numbers[target])
@@ -53,7 +51,8 @@ class Web(NamedTuple):
 
 def visits(web: Web, order: str) -> Iterator[int]:
     """The pages in the order in which one fetcher would have got them, with the crawler's rules."""
-    rules, turn = ordering.Ordering(order, seed=0), itertools.count()
+    rules = ordering.Ordering(order, seed=0)
+    turn = itertools.count()
     waiting = dict.fromkeys(web.seeds, (math.inf, 0))  # priority and depth
     heap = [(-math.inf, next(turn), seed) for seed in web.seeds]
     fetched: dict[int, None] = {}
@@ -78,10 +77,12 @@ def visits(web: Web, order: str) -> Iterator[int]:
 
 def _scores(web: Web, fetched: list[int], order: str) -> list[float]:
     edges = np.array([(page, link) for page in fetched for link in web.links[page]], int)
-    (sources, targets), count = edges.reshape(-1, 2).T, len(web.urls)
+    sources, targets = edges.reshape(-1, 2).T
+    count = len(web.urls)
     if order == "in-degree":
         return list(np.bincount(targets, minlength=count).tolist())
-    scores, degrees = np.ones(count), np.bincount(sources, minlength=count)[sources]
+    scores = np.ones(count)
+    degrees = np.bincount(sources, minlength=count)[sources]
     for _ in range(40):
         scores = 1 - DAMPING + DAMPING * np.bincount(targets, scores[sources] / degrees, count)
     return list(scores.tolist())
@@ -106,7 +107,8 @@ class Cooperation(NamedTuple):
 def cooperate(web: Web, mode: str, crawlers: int) -> Cooperation:
     """They take turns, each starting at a page of its own part, and download as many pages in all
     as there are. Parts are by host, or where there are too few hosts, by URL."""
-    hosts, rng = [host_of(url) for url in web.urls], random.Random(0)
+    hosts = [host_of(url) for url in web.urls]
+    rng = random.Random(0)
     owner = [
         stable_hash(each) % crawlers
         for each in (hosts if len(set(hosts)) >= 2 * crawlers else web.urls)

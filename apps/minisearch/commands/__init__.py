@@ -20,7 +20,8 @@ def opened(options: Namespace, *, runs_jobs: bool = True) -> Iterator[tuple[Runn
         raise UsageError(
             "--runner spark needs --store: a folder that every executor sees, or a webhdfs:// URI"
         )
-    conf, where = Config.load(options.settings), options.store or ROOT
+    conf = Config.load(options.settings)
+    where = options.store or ROOT
     default = "hdfs" if kind == "cluster" or not options.store else "file"
     CrawlStore(locate(ROOT), options.name)  # a bad name is refused before any cluster starts
     scheme = found[1] if (found := re.match("([a-z]+):/", where)) else default

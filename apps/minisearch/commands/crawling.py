@@ -27,7 +27,8 @@ _MOST_PROBLEMS_SHOWN = 10
 def crawl(options: Namespace) -> int:
     """And unless the command is `crawl` or `recrawl`, rank and index."""
     started = time.monotonic()
-    seeds, given = read_seeds(getattr(options, "seeds", [])), crawl_options.given(options)
+    seeds = read_seeds(getattr(options, "seeds", []))
+    given = crawl_options.given(options)
     is_continuous = getattr(options, "continuous", False)
     ranks = options.command in ("run", "demo")
     trusted = read_seeds(options.trusted or []) if ranks else []
@@ -75,7 +76,9 @@ def _cycles(
             return
         sys.stdout.flush()
         time.sleep(max(0, begin - time.monotonic()))
-        started, before, chosen = begin, last.stored, _one_cycle(settings, options, end - begin)
+        started = begin
+        before = last.stored
+        chosen = _one_cycle(settings, options, end - begin)
         owed = owed if last.is_unfinished else 0
         last = Crawl(runner, store, chosen._replace(revisit="begun") if owed else chosen).run()
         owed += -1 if owed and last.stored > before else 1

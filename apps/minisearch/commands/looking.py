@@ -20,7 +20,8 @@ def status(options: Namespace) -> None:
     with opened(options, runs_jobs=False) as (_, store):
         counts, rounds = Inspector(store).tally(), len(store.rounds())
     if not options.json:
-        print(f"{store.name} knows {counts.total()} URLs after {rounds} round{'s' * (rounds != 1)}")
+        after = "1 round" if rounds == 1 else f"{rounds} rounds"
+        print(f"{store.name} knows {counts.total()} URLs after {after}")
     for (outcome, reason), count in counts.most_common():
         if options.json:
             print(json.dumps({"outcome": outcome, "reason": reason, "count": count}))

@@ -8,10 +8,8 @@ def add_to(monitor: CommandParser, report: CommandParser) -> None:
     at_least, seconds = monitor.at_least, monitor.seconds
     about = "a CSV file with the columns code and url, and perhaps select, ignore and interval"
     monitor.add_argument("watch_list", metavar="WATCHLIST", help=about)
-    encodings, about = (
-        ("utf-8", "gbk", "big5", "shift_jis", "cp1252"),
-        "default: told from the file",
-    )
+    encodings = ("utf-8", "gbk", "big5", "shift_jis", "cp1252")
+    about = "default: told from the file"
     monitor.add_argument("--encoding", choices=encodings, help=about)
     option = monitor.add_argument_group("timing").add_argument
     about = "between visits, for rows that give none (default: 60)"

@@ -61,19 +61,21 @@ def serve(options: Namespace) -> None:
 
 
 def _row(result: Result) -> dict[str, object]:
-    names = ("url", "title", "score", "snippet", *["why"] * bool(result.why))
-    return {name: as_json(result)[name] for name in names}
+    names = ("url", "title", "score", "snippet")
+    fields = as_json(result)
+    return {name: fields[name] for name in ((*names, "why") if result.why else names)}
 
 
 def _show(answer: Answer, *, as_lines: bool) -> None:
-    for note in answer.notes + ["nothing matches"] * (not answer.results):
+    for note in answer.notes if answer.results else [*answer.notes, "nothing matches"]:
         print(f"note: {printable(note)}", file=sys.stderr)
     for place, result in enumerate(answer.results, start=1):
         if as_lines:
             print(json.dumps(_row(result)))
             continue
-        remarks = ["not fetched"] * (not result.fetched)
-        remarks += [f"duplicates: {result.duplicates}"] * bool(result.duplicates)
+        remarks = [] if result.fetched else ["not fetched"]
+        if result.duplicates:
+            remarks.append(f"duplicates: {result.duplicates}")
         print(f"{place:>3}  {result.score:.2f}  {printable(result.title)[:100]}")
         lines = [result.url + "".join(f"  ({each})" for each in remarks)]
         lines += textwrap.wrap(printable(result.snippet), 90)

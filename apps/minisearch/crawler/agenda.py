@@ -80,11 +80,13 @@ class Agenda:
 
     def quotas(self, placement: list[int], partitions: int, now: float) -> list[int] | None:
         """The pages that are left, shared out. Whoever can start first gets the odd ones."""
-        most, size = self._settings.max_pages, round_size(self._settings.order, self.stored)
+        most = self._settings.max_pages
+        size = round_size(self._settings.order, self.stored)
         if self.is_full or (most is None and size is None):
             return None
         room = min(each for each in (most and most - self.stored, size) if each is not None)
-        shards, quotas = sorted(self.shards(now), key=self.due.__getitem__), [0] * partitions
+        shards = sorted(self.shards(now), key=self.due.__getitem__)
+        quotas = [0] * partitions
         if self._best:  # a focused crawl's go to the best URLs, and one to links not yet compared
             for shard in [each for each in shards if each in self._passed_to][: room // 2]:
                 quotas[placement[shard]] = 1
@@ -92,7 +94,8 @@ class Agenda:
             for _, partition in heapq.nlargest(room - sum(quotas), known):
                 quotas[partition] += 1
         busy = list(dict.fromkeys(placement[shard] for shard in shards))
-        busy, room = [each for each in busy if quotas[each]] or busy, room - sum(quotas)
+        busy = [each for each in busy if quotas[each]] or busy
+        room -= sum(quotas)
         for place, partition in enumerate(reversed(busy)):
             quotas[partition] += (room + place) // len(busy)
         return quotas

@@ -79,7 +79,8 @@ class Crawl:
                 self._run_round(number, inputs, agenda, is_first)
             if self._watcher.is_interrupted:
                 raise KeyboardInterrupt
-            inputs, is_first = [Input(file) for file in store.passed_on(number)], False
+            inputs = [Input(file) for file in store.passed_on(number)]
+            is_first = False
             number += 1
         agenda.is_unfinished = bool(reason)
         if reason and not settings.is_quiet:
@@ -89,7 +90,9 @@ class Crawl:
         return agenda
 
     def _run_round(self, number: int, inputs: list[Input], agenda: Agenda, is_first: bool) -> None:
-        store, notes, started = self._store, self._notes(number), time.monotonic()
+        store = self._store
+        notes = self._notes(number)
+        started = time.monotonic()
         if notes.folder.exists():  # somebody has fetched in this round's name, and not committed
             agenda.quiet_since = time.time()
         notes.folder.mkdir()
@@ -99,7 +102,8 @@ class Crawl:
             inputs = [Input(seeds), *inputs]
             agenda.due = self._first_due(number)
         nodes = self._runner.nodes() or ["any"]
-        plan, output = self._plan(number, agenda, nodes, is_first), store.round_folder(number)
+        plan = self._plan(number, agenda, nodes, is_first)
+        output = store.round_folder(number)
         job = self._runner.submit(
             CrawlRound,
             inputs,
@@ -123,7 +127,8 @@ class Crawl:
         outcomes = sum((Counter(report.outcomes) for report in reports), Counter[str]())
         if outcomes and agenda.stored and not self._settings.is_quiet:
             summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
-            left, took = sum(agenda.queued.values()), time.monotonic() - started
+            left = sum(agenda.queued.values())
+            took = time.monotonic() - started
             print(f"Round {number}: {summary} in {took:.1f} s; {left} queued", file=sys.stderr)
 
     def _look_for_mirrors(self, steps: Pipeline, pages: int) -> None:
@@ -134,7 +139,8 @@ class Crawl:
 
     def _first_due(self, number: int) -> dict[int, float]:
         """The shards that have state, or that seeds or the last round's links go to."""
-        scope, last = Scope(self._settings.scope), self._store.round_folder(number - 1)
+        scope = Scope(self._settings.scope)
+        last = self._store.round_folder(number - 1)
         seeded = {shard_of(scope.key_of(host_of(seed))) for seed in self._store.seeds()}
         sent = {n for report in read_reports(last.glob("report-r-*")) for n in report.passed_to}
         return dict.fromkeys({*self._states, *seeded, *sent}, 0)

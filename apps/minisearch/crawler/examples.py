@@ -63,7 +63,8 @@ def _read(path: str) -> tuple[str, str]:
 
 
 def _only(urls: list[str], settings: Settings) -> Settings:
-    hosts, trusted = sorted(set(map(host_of, urls))), settings.fetch.trusted
+    hosts = sorted(set(map(host_of, urls)))
+    trusted = settings.fetch.trusted
     return Settings(
         settings.scope._replace(hosts=hosts, exclude=[]),
         settings.fetch._replace(trusted=None if trusted is None else hosts),

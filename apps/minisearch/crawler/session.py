@@ -220,7 +220,8 @@ class Session:
                 parser.shutdown(wait=False)
 
     async def _read_robots(self, queue: HostQueue, origin: str, first: Known) -> None:
-        host, state = queue.host, self._frontier.state_of(queue.host.key)
+        host = queue.host
+        state = self._frontier.state_of(queue.host.key)
         answer: Response | FetchError
         try:
             answer = await self._get(
@@ -248,7 +249,9 @@ class Session:
         wanted: Callable[[Response], int],
         conditions: dict[str, str],
     ) -> Response:
-        host, started, others = queue.host, time.time(), len(self._frontier.turns.active) - 1
+        host = queue.host
+        started = time.time()
+        others = len(self._frontier.turns.active) - 1
         headers = host.headers_for(url) | conditions
         if others >= MAX_KEPT_OPEN or (others and not queue.waiting):
             headers["Connection"] = "close"

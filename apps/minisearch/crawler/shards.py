@@ -23,7 +23,8 @@ def place_shards(nodes: list[str], busy: Collection[int] = ()) -> list[int]:
         sorted(range(len(nodes)), key=lambda at: -stable_hash(f"{shard} {nodes[at]}"))
         for shard in range(SHARDS)
     ]
-    placement, loads = [each[0] for each in choices], [0] * len(nodes)
+    placement = [each[0] for each in choices]
+    loads = [0] * len(nodes)
     for shard in sorted(busy) if len(busy) <= 2 * len(nodes) else ():
         placement[shard] = next(at for at in choices[shard] if loads[at] < len(busy) / len(nodes))
         loads[placement[shard]] += 1

@@ -21,10 +21,8 @@ class Versions:
 
     def found(self, known: Known, response: Response, capture: Capture) -> bool:
         """Stores the page if it is new or has really changed, and says whether it did."""
-        history, is_live = (
-            History.of(known.history).with_validators(response),
-            freshness.is_live(known.history),
-        )
+        history = History.of(known.history).with_validators(response)
+        is_live = freshness.is_live(known.history)
         if is_live:
             earlier = history.fingerprint or _fingerprint(self._archive.read_again(known))
             history = history._replace(fingerprint=_fingerprint(capture.document))

@@ -125,7 +125,9 @@ class Visits:
 
     def _in_loop(self, known: Known, target: str) -> Known | None:
         """The target, if its own redirects have led here."""
-        state, chain, url = self._frontier.state_of(known.key), list[Known](), target
+        state = self._frontier.state_of(known.key)
+        chain = list[Known]()
+        url = target
         while url != known.url:
             is_near = (
                 len(chain) < MAX_HOPS and self._frontier.scope.key_of(host_of(url)) == known.key

@@ -44,13 +44,16 @@ def _message(response: Response) -> bytes:
     """The body was de-chunked on arrival, so the headers that framed it are set aside."""
     lines = [f"{response.version} {response.status} {response.reason}".encode(errors="replace")]
     for name, value in response.headers:
-        lines.append(b"X-Crawler-" * (name.lower() in _FRAMING) + name + b": " + value)
+        prefix = b"X-Crawler-" if name.lower() in _FRAMING else b""
+        lines.append(prefix + name + b": " + value)
     return b"\r\n".join([*lines, b"Content-Length: %d" % len(response.body), b"", response.body])
 
 
 def read_member(file: IO[bytes]) -> tuple[bytes, bytes]:
     """The record that starts at the file's position: as it is stored, and inflated."""
-    inflater, packed, record = zlib.decompressobj(_GZIP), bytearray(), bytearray()
+    inflater = zlib.decompressobj(_GZIP)
+    packed = bytearray()
+    record = bytearray()
     while not inflater.eof:
         if not (piece := file.read(32 << 10)):
             raise FormatError("a WARC record is cut short")

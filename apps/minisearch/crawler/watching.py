@@ -50,8 +50,10 @@ class Watcher:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def see(self, status: JobStatus) -> None:
-        counts, now = status.counters.get(COUNTERS, {}), time.monotonic()
-        pages, (then, before) = counts.get(Outcome.STORED, 0), self._samples[0]
+        counts = status.counters.get(COUNTERS, {})
+        now = time.monotonic()
+        pages = counts.get(Outcome.STORED, 0)
+        then, before = self._samples[0]
         rate = max(0, pages - before) / (now - then)
         self._samples = [
             each for each in [*self._samples, (now, pages)] if each[0] > now - _RATE_OVER

@@ -54,7 +54,8 @@ class Deduplication:
         self, candidates: list[tuple[str, str]], outlines: list[Input], known: list[Mirror]
     ) -> list[Mirror]:
         """A mirror that is no longer fetched falls behind, so it stays unless its pages differ."""
-        steps, totals = self._steps, [mirrors.Evidence()] * len(candidates)
+        steps = self._steps
+        totals = [mirrors.Evidence()] * len(candidates)
         steps.params["candidates"] = candidates
         steps.job(mirrors.CompareSides, outlines, "compared")
         for number, evidence in read_records(steps.folder / "compared"):

@@ -60,7 +60,8 @@ class Sketch(PagesJob):
         for digest, same in itertools.groupby(itertools.chain(sample, rows), lambda row: row[0]):
             first = next(same)
             own = (prints := sketches.fingerprints(first[1]))[~np.isin(prints, template, True)]
-            least, has_enough = sketches.minhash(own), len(own) >= FEWEST_SHINGLES
+            least = sketches.minhash(own)
+            has_enough = len(own) >= FEWEST_SHINGLES
             signature = sketches.signature(least) if len(own) else b""
             bands = sketches.bands(least, self.task.params["resemblance"]) if has_enough else []
             for _, _, of_bytes, page in itertools.chain([first], same):

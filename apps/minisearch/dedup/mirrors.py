@@ -93,7 +93,8 @@ class CompareSides(SortedJob):
     def reduce(self, place: tuple[int, str], rows: Iterator[Any]) -> None:
         from minisearch.dedup.sketches import resemblance
 
-        (number, path), sides = place, {side: outline for side, *outline in rows}
+        number, path = place
+        sides = {side: outline for side, *outline in rows}
         agree = False
         if len(sides) == 2:
             (better, _, one), (worse, _, other) = sorted(

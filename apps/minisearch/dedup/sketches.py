@@ -31,7 +31,8 @@ def fingerprints(text: str) -> Array:
         return np.empty(0, np.uint64)
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     starts, ends = _words(codes)
-    starts, ends = starts[: max(1, len(starts) - SHINGLE + 1)], ends[min(SHINGLE, len(ends)) - 1 :]
+    starts = starts[: max(1, len(starts) - SHINGLE + 1)]
+    ends = ends[min(SHINGLE, len(ends)) - 1 :]
     powers, inverses = _powers(1 << len(codes).bit_length())
     sums = np.zeros(len(codes) + 1, np.uint64)
     np.cumsum(codes * powers[: len(codes)], out=sums[1:])
@@ -42,7 +43,8 @@ def fingerprints(text: str) -> Array:
 
 def minhash(prints: Array) -> Array:
     """The least value under each of `HASHES` permutations of the 32-bit numbers."""
-    least, short = np.full(HASHES, 0xFFFFFFFF, np.uint32), prints.astype(np.uint32)
+    least = np.full(HASHES, 0xFFFFFFFF, np.uint32)
+    short = prints.astype(np.uint32)
     for start in range(0, len(short), _AT_ONCE):
         permuted = short[start : start + _AT_ONCE, None] * _FACTORS
         permuted += _OFFSETS

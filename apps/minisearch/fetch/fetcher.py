@@ -145,7 +145,7 @@ def _explained(error: Exception) -> FetchError:
     if isinstance(error, OSError) and error.errno in _OUR_SHORTAGES:
         return OwnTrouble(os.strerror(error.errno))
     if isinstance(error, aiohttp.ClientConnectorError):
-        whose = "the proxy: " * isinstance(error, aiohttp.ClientProxyConnectionError)
+        whose = "the proxy: " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
         return HostTrouble(
             whose + (os.strerror(error.errno).lower() if error.errno else "no connection")
         )

@@ -79,7 +79,8 @@ class Response(NamedTuple):
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
             return float(text)
         try:
-            until, now = parsedate_tz(text), parsedate_tz(self.header(b"date"))
+            until = parsedate_tz(text)
+            now = parsedate_tz(self.header(b"date"))
             return until and max(0.0, mktime_tz(until) - (mktime_tz(now) if now else time.time()))
         except (ValueError, OverflowError):
             return None

@@ -69,7 +69,9 @@ class RobotsCache:
     ) -> None:
         """A server's failure is not permission, while a missing file is."""
         attempts = host.robots_attempts
-        attempt, text, problem = _Attempt(*attempts.pop(origin)), b"", ""
+        attempt = _Attempt(*attempts.pop(origin))
+        text = b""
+        problem = ""
         try:
             if isinstance(answer, FetchError):
                 raise answer

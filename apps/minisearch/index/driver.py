@@ -27,7 +27,8 @@ _NO_INDEX = Manifest("", 0, [], 0, 0, 0, 0, "", 0, {})
 
 def index(runner: Runner, store: CrawlStore, *, rebuild: bool = False) -> Path:
     """The index of every round so far, made now unless it exists. It ranks first if need be."""
-    ranking, last = rank(runner, store), layout.newest_generation(store)
+    ranking = rank(runner, store)
+    last = layout.newest_generation(store)
     before = Manifest.read(last) if last and not rebuild else _NO_INDEX
     if last and (before.ranking, before.weights) == (ranking.name, Weights().digest()):
         return last
@@ -52,7 +53,9 @@ class _Generation:
         self._root = steps.store.folder / "index"
 
     def build(self, ranking: Path) -> Manifest:
-        steps, store, started = self._steps, self._steps.store, time.monotonic()
+        steps = self._steps
+        store = self._steps.store
+        started = time.monotonic()
         stored, round = write_directory(store, ranking, directory := steps.folder / "directory")
         if self._before.entries > 2 * stored:  # most of what we keep is old versions
             self._before = _NO_INDEX

@@ -43,7 +43,8 @@ class GatherAnchors(IndexJob):
         if (document := self.directory.document_of(id)) != id:
             yield (document, _DUPLICATE, len(entry.url), id), (_DUPLICATE, entry.url)
             return
-        text, rank = Text(*self.blobs.unsqueezed(entry.place)), self.directory.rank_of(id)
+        text = Text(*self.blobs.unsqueezed(entry.place))
+        rank = self.directory.rank_of(id)
         yield (id, _PAGE, 0, 0), (_PAGE, text.title, fields)
         told: dict[int, tuple[str, str, str]] = {}
         for url, (anchor, around) in text.anchors.items():
@@ -59,7 +60,9 @@ class GatherAnchors(IndexJob):
 
     def reduce(self, id: int, rows: Iterator[Any]) -> Pairs:
         card, entry = Card("", "", None, "", [], 0), None
-        anchors, around, sites = list[str](), list[str](), dict[str, None]()
+        anchors = list[str]()
+        around = list[str]()
+        sites = dict[str, None]()
         for kind, *row in rows:
             if kind == _PAGE:
                 entry = Entry(*row[1])

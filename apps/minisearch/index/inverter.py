@@ -53,7 +53,8 @@ class Inverter:
         distinct, ranks = np.unique(
             np.fromiter(itertools.chain.from_iterable(hashes), np.uint64), return_inverse=True
         )
-        widths, lengths = np.array(list(map(len, hashes))), np.array(self._lengths)
+        widths = np.array(list(map(len, hashes)))
+        lengths = np.array(self._lengths)
         by_slot = np.argsort(self._slots)
         lengths, places = lengths[by_slot], ranges(starts_of(lengths)[by_slot], lengths[by_slot])
         words = np.frombuffer(self._words, np.int32)[places]

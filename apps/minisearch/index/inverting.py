@@ -76,7 +76,8 @@ class Invert(IndexJob):
     def _add_text(self, id: int, entry: Entry) -> None:
         number = int(self._numbers_of(np.array([id]), np.array([entry.version]))[0])
         if number >= 0 and not self._is_in_old[number]:
-            text, slot = Text(*self.blobs.unsqueezed(entry.place)), number << FIELD_BITS
+            text = Text(*self.blobs.unsqueezed(entry.place))
+            slot = number << FIELD_BITS
             self._inverter.add_page(slot, text.title, text.headings.split("\n"), text.body)
 
     def _add_hearsay(self, id: int, said: Hearsay) -> None:

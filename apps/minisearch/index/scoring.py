@@ -40,7 +40,8 @@ class Scorer:
         """`lengths` has the bytes in each field of each document."""
         self.weights = weights
         means = lengths.sum(axis=0) / np.maximum(1, np.count_nonzero(lengths, axis=0))
-        relative, effects = lengths / np.maximum(1, means), np.array(weights.length_effects)
+        relative = lengths / np.maximum(1, means)
+        effects = np.array(weights.length_effects)
         self._gains = _by_slot(np.array(weights.fields) / (1 - effects + effects * relative))
         self._unnatural = _by_slot(1 / _natural_counts(lengths[:, : Field.ANCHORS]))
         self._unnatural[Field.ECHOES :: FIELD_MASK + 1] = 1 / _NATURAL_ECHOES

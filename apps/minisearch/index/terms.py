@@ -57,7 +57,8 @@ def hash_of(term: str) -> int:
 def sites_of(url: str) -> list[str]:
     """Every SITE for which `site:SITE` finds it: its domains, and its host with folders."""
     host, origin = host_of(url), origin_of(url)
-    labels, path = host.split("."), url[len(origin) :].partition("?")[0]
+    labels = host.split(".")
+    path = url[len(origin) :].partition("?")[0]
     is_name = not (labels[-1].isdigit() or host.startswith("["))
     domains = [".".join(labels[at:]) for at in range(len(labels) if is_name else 1)]
     hosts = dict.fromkeys((host, host.removeprefix("www."), origin.partition("//")[2]))

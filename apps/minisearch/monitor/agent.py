@@ -47,7 +47,9 @@ class _Agent:
         self._threads = ThreadPoolExecutor(len(messages.PAGES) + 1)  # slow pages cannot fill these
 
     async def serve(self) -> None:
-        task, briefing, incarnation = self._task, self._briefing, os.urandom(4).hex()
+        task = self._task
+        briefing = self._briefing
+        incarnation = os.urandom(4).hex()
         position = self._log.end(partition := messages.orders_for(task.index))
         hello = Hello(briefing.run, task.index, incarnation, task.node, os.getpid())
         async with Fetcher(briefing.fetch) as fetcher, asyncio.TaskGroup() as work:
@@ -57,7 +59,8 @@ class _Agent:
             while True:
                 task.set_status(f"process {os.getpid()} has made {self._visits} visits")
                 for message in await self._aside(self._log.fetch, {partition: position}, 1):
-                    order, position = messages.decode(message.value), message.offset + 1
+                    order = messages.decode(message.value)
+                    position = message.offset + 1
                     if isinstance(order, Order) and order.incarnation == incarnation:
                         work.create_task(self._carry_out(order.number, self._accept(order, tools)))
                     elif isinstance(order, Recall) and order.order in self._under_way:

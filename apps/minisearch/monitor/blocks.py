@@ -28,7 +28,8 @@ def cut(response: Response, select: str, ignore: str) -> list[str]:
     body, is_whole = response.content()
     if not is_whole:
         raise Passing("its body is cut short")
-    kind, text = response.media_type, to_utf8(body, response.charset)[0]
+    kind = response.media_type
+    text = to_utf8(body, response.charset)[0]
     if kind.endswith("xml") and not response.is_html:
         pieces = _of_xml(text, select, ignore)
     elif response.is_html:
@@ -90,7 +91,9 @@ def _find(xpath: str, root: Any) -> list[Any]:
         return [str(result).lower()]
     if isinstance(result, float):
         return [] if math.isnan(result) else [f"{result:.15g}"]
-    return result if isinstance(result, list) else [result] * bool(result)
+    if isinstance(result, list):
+        return result
+    return [result] if result else []
 
 
 def _blank_out(found: list[Any]) -> set[Any]:
@@ -110,7 +113,8 @@ def _blank_out(found: list[Any]) -> set[Any]:
 
 
 def _with_breaks(top: Any, ignored: set[Any]) -> str:
-    pieces, walk = list[str](), etree.iterwalk(top, events=("start", "end"))
+    pieces = list[str]()
+    walk = etree.iterwalk(top, events=("start", "end"))
     for event, element in walk:
         if element.tag in _BREAKING and element not in ignored:
             pieces.append(_BREAK)

@@ -15,7 +15,8 @@ _PAIRED = 200  # pairs in one changed stretch, beyond which blocks are paired by
 def compare(old: list[str], new: list[str]) -> list[Change]:
     start = _common(old, new)
     end = _common(old[start:][::-1], new[start:][::-1])
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    old = old[start : len(old) - end]
+    new = new[start : len(new) - end]
     matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _THOROUGH)
     aligned = [
         (before, after)

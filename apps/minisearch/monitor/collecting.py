@@ -108,7 +108,7 @@ class Collection:
                     None,
                     outcome,
                     str(error),
-                    hung_for=seconds * has_hung,
+                    hung_for=seconds if has_hung else 0,
                 )
             number, self._visits = self._order.number, self._visits + 1
             self._publish(visit._replace(attempts=attempts, order=number, recipe=row.recipe))
@@ -116,7 +116,8 @@ class Collection:
     async def _attempt(self, row: Row, known: Version) -> Visit:
         asked = conditions(known.etag, known.modified)
         response, hops = await self._follow(row.url, asked)
-        status, same = response.status, Visit(row.code, _now(), row.url, None, Outcome.UNCHANGED)
+        status = response.status
+        same = Visit(row.code, _now(), row.url, None, Outcome.UNCHANGED)
         if status == 304 and asked and not hops:
             return same._replace(version=known)
         if status in GONE:

@@ -52,7 +52,8 @@ class Ledger:
 
     def apply(self, visit: Visit) -> Event | None:
         """A visit that comes twice, or after a later one, changes nothing."""
-        last, page = self.checks.get(visit.key, Check()), self.pages.get(visit.key)
+        last = self.checks.get(visit.key, Check())
+        page = self.pages.get(visit.key)
         if visit.order <= last.order:
             return None
         outcome, version = visit.outcome, visit.version
@@ -64,7 +65,7 @@ class Ledger:
             version = Version()  # it is like one that we no longer hold, so we ask for all of it
         event = self._event(visit, page) if outcome in (Outcome.FETCHED, Outcome.GONE) else None
         is_blank = (page := self.pages.get(visit.key)) and page.blocks == []
-        problem = visit.problem or _BLANK * bool(is_blank)
+        problem = visit.problem or (_BLANK if is_blank else "")
         self.checks[visit.key] = Check(visit.order, visit.ctime, outcome, problem, *version)
         self._count(visit, outcome)
         return event

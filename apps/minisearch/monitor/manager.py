@@ -152,7 +152,7 @@ class Manager:
         if has_moved:
             self._log.commit("manager", self._positions)  # for retention; ours are in the state
         for problem, codes in self._problems.items():
-            more = f" and {len(codes) - 5} more" * (len(codes) > 5)
+            more = f" and {len(codes) - 5} more" if len(codes) > 5 else ""
             self._warn(f"{', '.join(codes[:5])}{more}: {problem}")
         self._events, self._size = [], 0
         self._problems.clear()
@@ -177,7 +177,8 @@ class Manager:
         self._review_intervals(anew=True)
 
     def _review_intervals(self, *, anew: bool = False) -> None:
-        stored, found = self._store.warnings, dict(self._planner.warnings())
+        stored = self._store.warnings
+        found = dict(self._planner.warnings())
         for host in stored.keys() - found.keys():
             del stored[host]
         for host, warning in found.items():
@@ -198,4 +199,4 @@ class Manager:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

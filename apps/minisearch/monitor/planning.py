@@ -121,7 +121,7 @@ class Planner:
                 site = self._sites[row.host]
                 site.due = min(self._due[key] for key in site.rows)
             if visit.attempts:
-                self._failed[visit.key] = visit.order * (visit.outcome is Outcome.FAILED)
+                self._failed[visit.key] = visit.order if visit.outcome is Outcome.FAILED else 0
 
     def done(self, done: Done, now: float) -> Cycle | None:
         """The cycle, if this was the last of its orders."""
@@ -178,13 +178,14 @@ class Planner:
     def warnings(self) -> Iterator[tuple[str, str]]:
         """The hosts whose intervals cannot be met politely, and why."""
         for host, site in self._sites.items():
-            pace, shortest = self.paces[host], min(row.interval for row in site.rows.values())
+            pace = self.paces[host]
+            shortest = min(row.interval for row in site.rows.values())
             pages = sum(shortest / row.interval for row in site.rows.values())
             needed = pace.alone(pages, self._policy.fetchers) + pace.delay
             if (needed if pace.samples >= 2 else pages * pace.delay) > shortest:
+                how = "politely within" if pace.delay else "within"
                 warning = (
-                    f"{host} cannot be visited {'politely ' * bool(pace.delay)}within its interval "
-                    f"of {shortest:g} s: "
+                    f"{host} cannot be visited {how} its interval of {shortest:g} s: "
                     f"{pages:.0f} pages at a delay of {pace.delay:g} s take about {needed:.1f} s; "
                     "lengthen the interval, or watch fewer of its pages"
                 )

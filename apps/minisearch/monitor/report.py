@@ -37,7 +37,8 @@ class Report:
 
     def summary(self) -> Json:
         self.refresh()
-        store, listing = self.store, self.store.listing.get("", Listing())
+        store = self.store
+        listing = self.store.listing.get("", Listing())
         outcomes = sum(
             (Counter(day.outcomes) for day in store.ledger.days.values()), Counter[str]()
         )
@@ -46,10 +47,8 @@ class Report:
             | {"documents": sum(day.outcomes.get(each, 0) for each in SUCCESSES)}
             for date, day in sorted(store.ledger.days.items())
         ]
-        documents, pages = (
-            sum(outcomes[each] for each in SUCCESSES),
-            list(map(self._page, listing.keys)),
-        )
+        documents = sum(outcomes[each] for each in SUCCESSES)
+        pages = list(map(self._page, listing.keys))
         counts = Counter(politeness_key(page["url"]) for page in pages)
         return {
             "name": store.name,
@@ -86,7 +85,8 @@ class Report:
                 f"{self.store.name} has not visited a page with the code {code!r:.80}"
             )
         offsets = self._offsets.get(code, [])
-        wanted, events = deque(sorted(offsets[::-1][skip:][:count])), list[Event]()
+        wanted = deque(sorted(offsets[::-1][skip:][:count]))
+        events = list[Event]()
         for offset, record in journal.read(wanted[0]) if wanted else ():
             if offset == wanted[0]:
                 events.append(json.loads(record))
@@ -101,7 +101,8 @@ class Report:
 
     def _page(self, key: str) -> Json:
         url, _, code = key.partition(" ")
-        check, page = self.store.ledger.checks.get(key, Check()), self.store.ledger.pages.get(key)
+        check = self.store.ledger.checks.get(key, Check())
+        page = self.store.ledger.pages.get(key)
         state = {"ctime": check.ctime, "outcome": check.outcome, "problem": check.problem}
         return {"code": code, "url": url, **state, "events": page.events if page else 0}
 

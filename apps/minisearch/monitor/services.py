@@ -65,10 +65,8 @@ class Services:
             "mapreduce.job.service": True,
             "mapreduce.job.preload.modules": MonitorAgent.__module__,
         }
-        output, params = (
-            self._store.folder / f"_output-{os.urandom(4).hex()}",
-            {"briefing": briefing},
-        )
+        output = self._store.folder / f"_output-{os.urandom(4).hex()}"
+        params = {"briefing": briefing}
         self._keep(
             self._runner.submit(
                 MonitorAgent, [], output, reducers=agents, params=params, settings=settings

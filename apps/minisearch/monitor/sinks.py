@@ -123,7 +123,8 @@ class Courier(threading.Thread):
         self.sink = sink
         self.failure: Exception | None = None
         self._warn = warn
-        self._history, self._file = store.history(), store.folder / "sinks" / sink.kind
+        self._history = store.history()
+        self._file = store.folder / "sinks" / sink.kind
         self._changed = threading.Condition()
         self._end = store.batch.history_end
         if not self._file.exists():

@@ -75,7 +75,8 @@ class _Ranking:
 
     def _write_graph(self) -> list[Input]:
         """Returns the records of (URL, vertex)."""
-        steps, copies = self._steps, Deduplication(self._steps, self._options.resemblance)
+        steps = self._steps
+        copies = Deduplication(self._steps, self._options.resemblance)
         copies.find_mirrors()
         steps.job(jobs.JoinElected, copies.elect(), "represented")
         grouped = steps.job(jobs.NumberGroups, steps.files("represented/part-*"), "groups")

@@ -44,7 +44,8 @@ def _around(box: Any) -> str:
         if each.tag not in INLINE or each.find("a") is not None:
             break
         after += _text(each) + (each.tail or "")
-    left, right = before[-_LOOKED_AT:].split(), after[:_LOOKED_AT].split()
+    left = before[-_LOOKED_AT:].split()
+    right = after[:_LOOKED_AT].split()
     return " ".join(left[-_AROUND_WORDS:] + right[:_AROUND_WORDS])
 
 

@@ -40,7 +40,8 @@ def parse(
 ) -> Document:
     """`body` is the response's content."""
     html, charset = charsets.to_utf8(body, response.charset)
-    token, orders = product_token(agent), response.all(b"x-robots-tag")
+    token = product_token(agent)
+    orders = response.all(b"x-robots-tag")
     tree = build(html) or build(b"<html></html>")
     assert tree
     about = Metadata(tree)

@@ -6,6 +6,7 @@ author = "//span[@class='byline']"
 """
 
 import functools
+import math
 import re
 import tomllib
 from typing import Any
@@ -59,7 +60,8 @@ def _collect(table: dict[str, Any], site: str, rules: Rules, path: str) -> None:
 
 def check_xpath(xpath: str) -> None:
     """lxml finds an unknown function only when a page makes it get there, so we call each."""
-    empty, code = etree.Element("html"), re.sub("'[^']*'|\"[^\"]*\"", "", xpath)
+    empty = etree.Element("html")
+    code = re.sub("'[^']*'|\"[^\"]*\"", "", xpath)
     compiled(xpath)(empty)
     for name in set(re.findall(r"([\w-]+(?::[\w-]+)?)\s*\(", code)) - {"and", "or", "div", "mod"}:
         try:
@@ -106,7 +108,7 @@ def _texts(xpath: str, root: Any) -> list[str]:
     except etree.XPathEvalError:  # a rule that cannot be applied finds nothing
         return []
     if isinstance(result, float):
-        return [f"{result:.15g}"] * (result == result)  # not NaN
+        return [] if math.isnan(result) else [f"{result:.15g}"]
     items = result if isinstance(result, list) else [result]
     return [text_of(item) if etree.iselement(item) else tidy(str(item)) for item in items]
 

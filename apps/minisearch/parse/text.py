@@ -64,7 +64,8 @@ def main_text(tree: Tree, render: Callable[[Any], str] = text_of, *, articles: b
     parts: Any = remaining("main")[:1]
     if not parts and any(mark in tree.html for mark in _MARKS):
         parts = _MARKED_MAIN(root)
-    parts = parts or remaining("article") * articles
+    if articles and not parts:
+        parts = remaining("article")
     if len(parts) == 1 and (text := render(parts[0])):
         return text
     outer = root.findall("body/*")

@@ -56,7 +56,8 @@ def generation_of(store: CrawlStore) -> Path:
 
 def staleness(store: CrawlStore, searcher: "Searcher") -> list[str]:
     """A note, if the index is behind."""
-    made_from, newest = searcher.index.manifest.ranking, store.ranking()
+    made_from = searcher.index.manifest.ranking
+    newest = store.ranking()
     if int(made_from[:5]) < store.last_change() or (newest and newest.name != made_from):
         return [f"the crawl has changed since it was indexed; run `minisearch index {store.name}`"]
     return []
@@ -102,7 +103,8 @@ class Searcher:
         return tiers, best
 
     def _result(self, plan: Plan, number: int, score: float, why: list[Reason]) -> Result:
-        card, wanted = self.index.card(number), {site.text for site in plan.query.sites}
+        card = self.index.card(number)
+        wanted = {site.text for site in plan.query.sites}
         on_sites = (url for url in (card.url, *card.duplicates) if wanted & {*sites_of(url)})
         body = Text(*self.index.blobs.unsqueezed(card.text)).body if card.text else card.anchors
         shown = {"title": card.title, "snippet": snippets.snippet(body, plan.words)}
@@ -131,7 +133,9 @@ class Searcher:
         names = (Field(slot & FIELD_MASK).name.lower().replace("_", " ") for slot in slots.tolist())
         places = ", ".join(f"{name} {count}" for name, count in zip(names, counts, strict=True))
         stuffing = self.scorer.stuffing(slots, counts, changes(slots >> FIELD_BITS))[0]
-        return places + f"; cut, as {stuffing:.1f} times more often than prose" * bool(stuffing > 1)
+        if stuffing > 1:
+            places += f"; cut, as {stuffing:.1f} times more often than prose"
+        return places
 
 
 def _best(tiers: list[Tier], count: int) -> list[tuple[int, float]]:

@@ -32,7 +32,7 @@ def snippet(text: str, words: list[Word]) -> str:
     start = (start and text.find(" ", start, start + 20) + 1) or start
     if (end := start + LENGTH) < len(text):
         end = max(text.rfind(" ", end - 20, end), 0) or end
-    return "… " * (start > 0) + text[start:end] + " …" * (end < len(text))
+    return ("… " if start > 0 else "") + text[start:end] + (" …" if end < len(text) else "")
 
 
 def marks(text: str, words: list[Word]) -> list[Span]:

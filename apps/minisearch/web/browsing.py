@@ -32,7 +32,8 @@ class Browser:
     def pages(self, ask: Ask) -> Json:
         sort = ask.choice("sort", COLUMNS[::-1])
         order = ask.choice("order", ("desc", "asc") if sort == "rank" else ("asc", "desc"))
-        column, text = ask.choice("in", ("any", *COLUMNS)), ask.text("filter").strip()
+        column = ask.choice("in", ("any", *COLUMNS))
+        text = ask.text("filter").strip()
         if len(text) > _LONGEST_FILTER:
             raise UsageError(f"a filter may have at most {_LONGEST_FILTER} characters")
         names = COLUMNS[:-1] if column == "any" else [column]
@@ -58,7 +59,8 @@ class Browser:
             query = "SELECT *, texts.content AS text FROM pages JOIN texts USING (id) WHERE id = ?"
             if (row := database.execute(query, (id,)).fetchone()) is None:
                 raise MinihadoopError(f"{self._store.name} has no page with the id {id}")
-            head, links = row["duplicate_of"] or id, row["links"].split("\n")[:_MOST_LINKS]
+            head = row["duplicate_of"] or id
+            links = row["links"].split("\n")[:_MOST_LINKS]
             linked = _brief(database, "id IN (SELECT source FROM links WHERE target = ?)", head)
             group = _brief(database, "(duplicate_of = ?1 OR id = ?1) AND id != ?2", head, id)
             targets = [
@@ -110,7 +112,11 @@ def draw_pages(data: Json) -> Iterator[object]:
     )
     reverse = {"asc": "desc", "desc": "asc"}[view["order"]]
     headings = (
-        link(name, "/pages", **view | {"sort": name, "order": reverse * (name == view["sort"])})
+        link(
+            name,
+            "/pages",
+            **view | {"sort": name, "order": reverse if name == view["sort"] else ""},
+        )
         for name in COLUMNS
     )
     rows = (
@@ -145,7 +151,7 @@ def draw_page(data: Json) -> Iterator[object]:
         ("Linked from", "linked_from"),
         ("Duplicates", "duplicates"),
     ):
-        count = f"{len(data[name])}{' or more' * (len(data[name]) == _MOST_LINKS)}"
+        count = f"{_MOST_LINKS} or more" if len(data[name]) == _MOST_LINKS else len(data[name])
         yield tag("details", tag("summary", f"{title}: {count}"), _listed(data[name]), id=name)
     yield tag("details", tag("summary", "Text"), tag("p", data["content"]))
     yield tag("details", tag("summary", "Headers"), tag("pre", "\n".join(data["headers"])))

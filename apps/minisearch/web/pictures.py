@@ -88,7 +88,8 @@ def draw(data: Json) -> Iterator[object]:
 
 
 def _matrix(data: Json) -> Iterator[Html]:
-    most, shades = max((each[2] for each in data["matrix"]), default=1), [""] * _SHADES
+    most = max((each[2] for each in data["matrix"]), default=1)
+    shades = [""] * _SHADES
     for row, column, count in data["matrix"]:
         shade = math.ceil(_SHADES * math.log(1 + count) / math.log(1 + most)) - 1
         shades[min(shade, _SHADES - 1)] += f"M{column} {row}h1v1h-1z"

@@ -29,7 +29,9 @@ class SearchPage:
         return self.fetch(ask) if ask.text("q") else {"query": "", "pages": pages}
 
     def fetch(self, ask: Ask) -> Json:
-        query, start, count = ask.text("q"), ask.number("start", 0), ask.number("count", 10, 1, 100)
+        query = ask.text("q")
+        start = ask.number("start", 0)
+        count = ask.number("count", 10, 1, 100)
         with self._lock:
             searcher, started = self._newest(), time.perf_counter()
             try:

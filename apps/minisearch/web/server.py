@@ -44,7 +44,8 @@ def _site(runner: Runner, store: CrawlStore, snapshot: Snapshot, token: str) -> 
     if not store.exists():
         site.add("/", "Monitor", monitor.overview, monitoring.draw_overview, live=True)
         return site
-    search, browser = searching.SearchPage(store), browsing.Browser(store, snapshot)
+    search = searching.SearchPage(store)
+    browser = browsing.Browser(store, snapshot)
     site.add("/", "Search", search.fetch_front, searching.draw)
     site.add("/search", "Search", search.fetch, searching.draw)
     site.add("/pages", "Pages", browser.pages, browsing.draw_pages)

@@ -43,7 +43,8 @@ class Snapshot:
             self._database = None
 
     def _fill(self) -> sqlite3.Connection:
-        database, ranking = sqlite3.connect("", check_same_thread=False), self._store.ranking()
+        database = sqlite3.connect("", check_same_thread=False)
+        ranking = self._store.ranking()
         database.row_factory = sqlite3.Row
         database.create_function("folded", 1, lambda value: str(value).casefold())
         database.executescript(_SCHEMA)

@@ -49,7 +49,8 @@ def serve(operations: Operations) -> None:
         try:
             result = operations[name](*arguments)
         except Exception as error:
-            strerror, filename = getattr(error, "strerror", ""), getattr(error, "filename", "")
+            strerror = getattr(error, "strerror", "")
+            filename = getattr(error, "filename", "")
             say(
                 error=f"{filename}: {strerror}"
                 if filename

@@ -45,7 +45,8 @@ def taken_ports(address: str, ports: list[int]) -> list[int]:
         try:
             socket.create_server((address, port)).close()
         except OSError as error:
-            taken += [port] * (error.errno == errno.EADDRINUSE)
+            if error.errno == errno.EADDRINUSE:
+                taken.append(port)
     return taken
 
 

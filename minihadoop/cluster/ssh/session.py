@@ -157,7 +157,8 @@ class Session:
         if not self.call("has_libraries", self.home, name):
             data = bundles.libraries(self.interpreter)
             self.call("install_libraries", self.home, name, len(data), payload=data, patience=600)
-        data, details = bundles.project(), (this_build(), name, bundles.commands())
+        data = bundles.project()
+        details = (this_build(), name, bundles.commands())
         return str(
             self.call("install_project", self.home, *details, len(data), payload=data, patience=600)
         )

@@ -123,7 +123,8 @@ def remove_local_sockets(key: ClusterKey, address: str = "*") -> None:
 
 def monitor(socket: Socket, events: int) -> Socket:
     """A socket on which those `events` of another arrive; read them with `next_event`."""
-    watcher, endpoint = new_socket(zmq.PAIR), f"inproc://monitor-{os.urandom(8).hex()}"
+    watcher = new_socket(zmq.PAIR)
+    endpoint = f"inproc://monitor-{os.urandom(8).hex()}"
     socket.monitor(endpoint, events)
     watcher.connect(endpoint)
     return watcher

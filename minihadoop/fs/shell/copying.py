@@ -50,7 +50,8 @@ def getmerge(call: Invocation) -> None:
         for source in sources:
             with source.path.open() as file:
                 _pump(file, merged, source.status.length, source.shown)
-            merged.write(b"\n" * ("nl" in call.flags))
+            if "nl" in call.flags:
+                merged.write(b"\n")
 
 
 def append_to_file(call: Invocation) -> None:
@@ -119,7 +120,9 @@ def _store(call: Invocation, file: IO[bytes], length: int, target: Path) -> None
 
 
 def _pump(source: IO[bytes], sink: Writer, length: int, name: str) -> None:
-    progress, started, copied = ProgressLine(terminal_only=True), time.monotonic(), 0
+    progress = ProgressLine(terminal_only=True)
+    started = time.monotonic()
+    copied = 0
     try:
         while piece := source.read(PIECE):
             copied += sink.write(piece)

@@ -57,9 +57,8 @@ def _print_rows(call: Invocation, items: list[Item]) -> None:
 
 
 def du(call: Invocation) -> None:
-    rows = [("SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME")] * (
-        "v" in call.flags
-    )
+    heading = "SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"
+    rows = [heading] if "v" in call.flags else []
 
     def measure(item: Item) -> None:
         for each in item.children() if item.status.is_dir and "s" not in call.flags else [item]:
@@ -89,7 +88,8 @@ def df(call: Invocation) -> None:
 def count(call: Invocation) -> None:
     def tally(item: Item) -> None:
         found = [below.status for below in item.walk()]
-        folders, size = sum(each.is_dir for each in found), sum(each.length for each in found)
+        folders = sum(each.is_dir for each in found)
+        size = sum(each.length for each in found)
         print(f"{folders:>12} {len(found) - folders:>12} {_size(call, size):>18} {item.shown}")
 
     if "v" in call.flags:

@@ -75,7 +75,9 @@ class Replica:
         """Take a new generation and forget everything past `length`."""
         partial = length % CHUNK
         kept = self.read_verified(length - partial, partial)[:partial]
-        self.generation, self.length, self._tail = generation, length, zlib.crc32(kept)
+        self.generation = generation
+        self.length = length
+        self._tail = zlib.crc32(kept)
         self.sync()  # before any forgotten byte is overwritten
         os.ftruncate(self._open()[0], length)
 

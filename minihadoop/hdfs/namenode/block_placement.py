@@ -17,7 +17,9 @@ def choose_next(
     replicas: ReplicaMap, chosen: Sequence[DataNode], eligible: Eligible, rng: random.Random
 ) -> DataNode | None:
     """A node for one more replica of a block that is already on `chosen`."""
-    used, live, racks = {node.info.rack for node in chosen}, replicas.live, replicas.racks
+    used = {node.info.rack for node in chosen}
+    live = replicas.live
+    racks = replicas.racks
 
     def free(node: DataNode) -> bool:
         return node not in chosen and eligible(node)

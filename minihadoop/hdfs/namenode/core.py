@@ -77,7 +77,8 @@ class NameNodeCore:
         return self.namespace.get(path).status(normalised(path))
 
     def listdir(self, path: str, after: str) -> list[FileStatus]:
-        children, prefix = self._folder(path).children, normalised(path).rstrip("/")
+        children = self._folder(path).children
+        prefix = normalised(path).rstrip("/")
         names = heapq.nsmallest(LISTING_PAGE, (name for name in children if name > after))
         return [children[name].status(f"{prefix}/{name}") for name in names]
 

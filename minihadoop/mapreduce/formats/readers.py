@@ -51,7 +51,9 @@ class SplitReader:
             batch = KeyValueLines(offset, data)
             batch.separator = self._conf[keys.KEY_VALUE_SEPARATOR] or "\t"
         if offset == 0 and data.startswith(_BOM):
-            batch.first_offset, batch.offset, batch.data = 0, len(_BOM), data[len(_BOM) :]
+            batch.first_offset = 0
+            batch.offset = len(_BOM)
+            batch.data = data[len(_BOM) :]
         return batch
 
     def _whole(self, file: IO[bytes]) -> bytes:

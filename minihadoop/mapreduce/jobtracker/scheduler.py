@@ -79,7 +79,8 @@ class Scheduler:
         for report in reports:
             attempt = self._running.get(report.attempt)
             if attempt is None or attempt.tracker is not tracker:
-                unwanted += [report.attempt] * (report.state is AttemptState.RUNNING)
+                if report.state is AttemptState.RUNNING:
+                    unwanted.append(report.attempt)
             elif report.state is AttemptState.RUNNING:
                 if report.activity != attempt.report.activity:
                     attempt.last_active = self._clock()

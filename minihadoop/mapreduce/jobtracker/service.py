@@ -196,7 +196,8 @@ class JobTracker:
         return status
 
     def _recover(self) -> None:
-        ended, unsettled = self._store.ids("outcome"), self._store.ids("job")
+        ended = self._store.ids("outcome")
+        unsettled = self._store.ids("job")
         self._history = {job: self._store.outcome(job).status for job in ended}
         for job in unsettled:
             accepted = self._store.job(job)

@@ -97,7 +97,9 @@ def main(argv: list[str]) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
-    conf, files, archives = _configuration(options), list(options.files), {}
+    conf = _configuration(options)
+    files = list(options.files)
+    archives = {}
     for archive in options.archives:
         path, _, folder = archive.partition("#")
         shipped = f".{os.path.basename(path)}"

@@ -98,11 +98,9 @@ class Executable:
     ) -> Iterator[bytes]:
         """All three pipes are served by one loop, since the child may block on any of them."""
         assert process.stdin and process.stdout and process.stderr
-        stdin, stdout, stderr = (
-            process.stdin.fileno(),
-            process.stdout.fileno(),
-            process.stderr.fileno(),
-        )
+        stdin = process.stdin.fileno()
+        stdout = process.stdout.fileno()
+        stderr = process.stderr.fileno()
         os.set_blocking(stdin, False)
         poller, unclosed = select.poll(), {stdin, stdout, stderr}
         for descriptor in unclosed:
@@ -125,7 +123,8 @@ class Executable:
                         unsent = unsent[os.write(stdin, unsent[:_PIECE]) :]
                     except BrokenPipeError:
                         rest = itertools.accumulate(map(len, pieces), initial=offered)
-                        goes_on, cut_off = False, any(total > _UNNOTICED for total in rest)
+                        goes_on = False
+                        cut_off = any(total > _UNNOTICED for total in rest)
                     if not goes_on:
                         process.stdin.close()
                 self._task._activity += 1

@@ -39,7 +39,8 @@ class KeyFields:
                 ranges.append(
                     Range(first, start, last, end, found["flags"] + (found["more"] or ""))
                 )
-        ranges = ranges or [Range()] * bool(for_all)
+        if for_all and not ranges:
+            ranges = [Range()]
         self.ranges = [each._replace(flags=each.flags or for_all) for each in ranges]
 
     def partition(self, key: str, partitions: int) -> int:
@@ -58,7 +59,8 @@ class KeyFields:
         data = key.encode("utf-8", "surrogateescape")
         order: list[Any] = []
         for each in self.ranges or [Range()]:
-            text, sign = self._select(data, each), -1 if "r" in each.flags else 1
+            text = self._select(data, each)
+            sign = -1 if "r" in each.flags else 1
             if text is None:
                 order += 0, None
             elif "n" in each.flags:

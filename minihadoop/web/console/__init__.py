@@ -10,7 +10,8 @@ from minihadoop.web.console.masters import Masters
 
 def console(conf: Config, tokens: list[str]) -> Site:
     menu = {"Nodes": "/", "Files": "/files", "Jobs": "/jobs", "Graph runs": "/graphs"}
-    site, masters = Site("minihadoop", tokens=tokens, menu=menu), Masters(conf)
+    site = Site("minihadoop", tokens=tokens, menu=menu)
+    masters = Masters(conf)
     for path, title, fetch, draw in (
         ("/", "Nodes", nodes.fetch, nodes.draw),
         ("/nodes", "Nodes", nodes.fetch, nodes.draw),

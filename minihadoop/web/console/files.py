@@ -25,7 +25,8 @@ def fetch(masters: Masters, ask: Ask) -> Json:
         shown = [each._asdict() | _holders(masters, each) for each in entries[:_PER_PAGE]]
         after = entries[_PER_PAGE - 1].name if len(entries) > _PER_PAGE else None
         return status._asdict() | {"entries": shown, "after": after}
-    file, start = call(ClientProtocol.locate, status.path), ask.number("start", 0)
+    file = call(ClientProtocol.locate, status.path)
+    start = ask.number("start", 0)
     blocks = [
         each.block._asdict()
         | {"nodes": [node.name for node in each.nodes]}
@@ -64,7 +65,7 @@ def _crumbs(path: str) -> Iterator[object]:
 
 def _folder(data: Json) -> object:
     def row(entry: Json) -> list[object]:
-        name = posixpath.basename(entry["path"]) + "/" * entry["is_dir"]
+        name = posixpath.basename(entry["path"]) + ("/" if entry["is_dir"] else "")
         cells = [link(name, "/files", path=entry["path"]), moment(entry["modified"] / 1000)]
         if entry["is_dir"]:
             return [*cells, *[None] * 4]
@@ -91,7 +92,9 @@ def _file(data: Json) -> object:
     ]
     end = data["start"] + len(data["blocks"])
     about = f"{size(data['length'])} in {data['block_count']} blocks of {size(data['block_size'])}"
-    about += f", at replication {data['replication']}" + ", being written" * data["being_written"]
+    about += f", at replication {data['replication']}"
+    if data["being_written"]:
+        about += ", being written"
     headings = ["#", "Block", "Size", "Health", *(columns or ["Nodes"])]
     return (
         tag("p", about + "."),

@@ -89,7 +89,8 @@ def _shares(step: Json) -> list[Html]:
 
 
 def _chart(title: str, steps: list[Json], name: str) -> Html:
-    most, width = max(each[name] for each in steps), _WIDTH / len(steps)
+    most = max(each[name] for each in steps)
+    width = _WIDTH / len(steps)
     bars = "".join(
         f"M{at * width:.2f} {_HEIGHT}v-{each[name] / (most or 1) * (_HEIGHT - 18):.1f}"
         f"h{width * (0.85 if width > 4 else 1):.2f}V{_HEIGHT}z"

@@ -16,7 +16,8 @@ _MOST_DRAWN = 2000  # attempts
 
 
 def fetch_all(masters: Masters, ask: Ask) -> Json:
-    jobs, start = masters.jobtracker.call(JobClientProtocol.jobs), ask.number("start", 0)
+    jobs = masters.jobtracker.call(JobClientProtocol.jobs)
+    start = ask.number("start", 0)
     jobs.sort(key=lambda job: (job.state is not JobState.RUNNING, -job.submitted))
     shown = [job._asdict() for job in jobs[start : start + _PER_PAGE]]
     return {"jobs": shown, "start": start, "total": len(jobs)}
@@ -63,7 +64,7 @@ def draw(data: Json) -> object:
         for group, values in job["counters"].items()
         for name, value in list(values.items())[:_PER_PAGE]
     )
-    of_all = f"; {_PER_PAGE} of {len(attempts)}" * (len(attempts) > _PER_PAGE)
+    of_all = f"; {_PER_PAGE} of {len(attempts)}" if len(attempts) > _PER_PAGE else ""
     output = job["output"].removeprefix("hdfs://")
     is_browsable = job["state"] == JobState.SUCCEEDED and output.startswith("/")
     return (

@@ -96,8 +96,10 @@ def _row(node: Json) -> list[Any]:
     health: list[object] = [badge(store["state"])]
     row: list[Any] = [node["name"], store.get("rack"), health, None, None, None]
     if "blocks" in store:
-        health += [f" for {store['silence']:.0f} s"] * (store["state"] == "silent")
-        health += [f", {store['service'].lower()}"] * (store["service"] != "Normal")
+        if store["state"] == "silent":
+            health.append(f" for {store['silence']:.0f} s")
+        if store["service"] != "Normal":
+            health.append(f", {store['service'].lower()}")
         total, free = store["capacity"], store["remaining"]
         gauge = tag("meter", value=total - free, max=total, aria_label="disk in use")
         row[3:] = store["blocks"], size(store["used"]), [gauge, f" {size(free)} free"]

@@ -18,7 +18,9 @@ _KEY = (
 
 def timeline(job: Json, attempts: list[Json], end: float) -> Html:
     start = min(each["started"] for each in attempts)
-    scale, shapes, top = _WIDTH / max(0.01, end - start), list[Html](), 22
+    scale = _WIDTH / max(0.01, end - start)
+    shapes = list[Html]()
+    top = 22
     ordered = sorted(attempts, key=lambda each: (each["node"], each["started"]))
     for node, ours in itertools.groupby(ordered, lambda each: each["node"]):
         lanes = list(_in_lanes(ours, end))
@@ -51,13 +53,16 @@ def _in_lanes(attempts: Iterator[Json], end: float) -> Iterator[tuple[int, Json]
 
 def _bar(job: Json, attempt: Json, left: float, top: int, width: float) -> Html:
     phase, task, number = task_of(attempt["id"])
-    label = f"{phase[0]}{task}" + f".{number}" * (number > 0)
+    label = f"{phase[0]}{task}.{number}" if number else f"{phase[0]}{task}"
     about = f"{attempt['state'].lower()}, {span(attempt['started'], attempt['finished'])}"
-    style = tone(attempt["state"]) + " outlined" * attempt["speculative"]
+    style = tone(attempt["state"])
+    if attempt["speculative"]:
+        about += ", speculative"
+        style += " outlined"
     box = {"x": f"{left:.1f}", "y": top, "width": f"{width:.1f}", "height": _LANE - 3}
     return tag(
         "a",
-        tag("title", f"{label}: {about}" + ", speculative" * attempt["speculative"]),
+        tag("title", f"{label}: {about}"),
         tag("rect", **box, rx=2, class_=style, fill="currentColor", fill_opacity=0.45),
         width > 7 * len(label) + 4 and tag("text", label, x=f"{left + 3:.1f}", y=top + 13),
         href=f"/log?{urlencode({'job': job['id'], 'attempt': attempt['id']})}",

@@ -37,7 +37,8 @@ def run(solution: Any, web: dict[str, list[str]], budget: int) -> Pairs:
 
 
 def hint(case: Case, key: str, got: Any) -> str:
-    before, web = list(case.expected.values())[: int(key.split()[1]) - 1], case.params["web"]
+    before = list(case.expected.values())[: int(key.split()[1]) - 1]
+    web = case.params["web"]
     if got in before:
         return "That page has been fetched already."
     if got is None or key not in case.expected:

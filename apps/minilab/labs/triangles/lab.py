@@ -14,7 +14,8 @@ def cases(rng: Random) -> Iterator[Case]:
         ("two triangles and a tail", [(0, 1), (1, 2), (2, 0), (1, 3), (3, 2), (3, 4)]),
         ("a larger graph", random_graph(rng, 40, 200)),
     ):
-        ids, linked = sorted({*sum(edges, ())}), {*edges, *((b, a) for a, b in edges)}
+        ids = sorted({*sum(edges, ())})
+        linked = {*edges, *((b, a) for a, b in edges)}
         found = (each for each in combinations(ids, 3) if linked.issuperset(combinations(each, 2)))
         counts = Counter(corner for triangle in found for corner in triangle)
         files = {"edges.txt": "".join(f"{a} {b}\n" for a, b in edges)}
