@@ -86,8 +86,8 @@ def _minigraph(argv: list[str]) -> None:
         prog="minigraph",
         description="Tools for graphs.",
         examples=[
-            "minigraph partition tinygraph 4    # writes tinygraph_4w_1 .. _4",
-            "minigraph run pagerank tinygraph_4w ranks",
+            "minigraph partition graph 4    # writes graph_4w_1 .. _4",
+            "minigraph run pagerank graph_4w ranks",
         ],
     )
     parser.add_version()

@@ -105,6 +105,7 @@ def test_the_reference_has_every_subcommand(dry_run, family):
 )
 def test_every_time_may_have_a_unit(dry_run, line):
     assert dry_run(line.format("2m"))[0] == "accepted"
+    assert "S is a time: seconds, or" in dry_run(line.partition(" --")[0] + " --help")[1]
     status, refused = dry_run(line.format("2weeks"))
     assert status == 2 and "such as 250ms, 3s or 5m, not '2weeks'" in refused
 
@@ -116,3 +117,8 @@ def test_a_time_is_read_in_seconds():
     for text in ("0", "10ms", "inf", "nan"):
         with pytest.raises(UsageError, match=r"at least 0\.1 s"):
             parser.parse_args([text])
+
+
+def test_a_shell_command_has_help_of_its_own(dry_run):
+    status, text = dry_run("minihadoop fs -put --help")
+    assert status == 0 and "-put [-f] <localsrc>" in text and "-getmerge" not in text

@@ -49,7 +49,9 @@ def _parser() -> CommandParser:
         parsers[name].add_settings()
     for name in ("credentials", "join"):
         parsers[name].add_argument("file", metavar="FILE", help="it holds the cluster's key")
-    parsers["logs"].add_argument("names", metavar="NAME", nargs="*", help="a host, role or daemon")
+    parsers["logs"].add_argument(
+        "names", metavar="NAME", nargs="*", help="a host, node, role or daemon"
+    )
     for name, lines in (("logs", 20), ("events", 40)):
         about = f"the last N (default: {lines})"
         parsers[name].add_argument(

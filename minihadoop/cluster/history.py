@@ -54,8 +54,9 @@ def _read(site: Site, lines: int) -> Logs:
 
 
 def _names_of(host: str, daemon: str) -> set[str]:
-    role = daemon.partition("-")[0]
-    return {host, daemon, role, f"{host}/{daemon}"}
+    role, _, number = daemon.partition("-")
+    names = {daemon, f"node{number}"} if number else {daemon}
+    return {host, role, *names, *(f"{host}/{name}" for name in names)}
 
 
 def _printable(text: str) -> str:

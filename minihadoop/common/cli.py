@@ -1,6 +1,7 @@
 """The manners that all our commands share: options, error lines and exit codes."""
 
 import argparse
+import copy
 import os
 import signal
 import sys
@@ -9,6 +10,8 @@ from typing import Any, NoReturn
 
 from minihadoop.common.errors import MinihadoopError, UsageError, describe
 from minihadoop.common.setting_types import duration
+
+_ABOUT_TIMES = "S is a time: seconds, or with a unit as in 250ms, 5m, 2h and 7d."
 
 
 class CommandParser(argparse.ArgumentParser):
@@ -88,21 +91,32 @@ class CommandParser(argparse.ArgumentParser):
 
     @staticmethod
     def seconds(minimum: float) -> Callable[[str], float]:
-        """An argument type for a time: seconds, or with a unit as in 250ms, 5m, 2h and 7d."""
+        """An argument type for a time, which `--help` explains under the name `S`."""
+        return _Seconds(minimum)
 
-        def time(text: str) -> float:
+    def format_help(self) -> str:
+        if not any(isinstance(action.type, _Seconds) for action in self._actions):
+            return super().format_help()
+        annotated = copy.copy(self)
+        annotated.epilog = f"{_ABOUT_TIMES}\n\n{self.epilog or ''}"
+        return argparse.ArgumentParser.format_help(annotated)
+
+
+class _Seconds:
+    def __init__(self, minimum: float) -> None:
+        self._minimum = minimum
+
+    def __call__(self, text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
             try:
-                value = float(text)
-            except ValueError:
-                try:
-                    value = duration()(text)
-                except ValueError as error:
-                    raise argparse.ArgumentTypeError(f"{error}, not {text!r:.40}") from None
-            if not minimum <= value < float("inf"):
-                raise argparse.ArgumentTypeError(f"must be at least {minimum:g} s, not {text}")
-            return value
-
-        return time
+                value = duration()(text)
+            except ValueError as error:
+                raise argparse.ArgumentTypeError(f"{error}, not {text!r:.40}") from None
+        if not self._minimum <= value < float("inf"):
+            raise argparse.ArgumentTypeError(f"must be at least {self._minimum:g} s, not {text}")
+        return value
 
 
 def listed_examples(examples: Sequence[str]) -> str:

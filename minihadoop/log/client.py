@@ -80,7 +80,9 @@ class MessageLog:
     def replay(self, partition: str, start: int = 0) -> Iterator[Message]:
         return (Message(partition, *each) for each in self._folder.journal(partition).read(start))
 
-    def _call(self, extra_time: float, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> R:
+    def _call(
+        self, extra_time: float, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
         deadline = time.monotonic() + self._conf[keys.RETRY_PATIENCE]
         conf = self._conf
         while True:
@@ -89,7 +91,7 @@ class MessageLog:
                     "log's broker", self.broker()["address"], self._folder.key(conf)
                 )
                 with Channel(peer, conf[keys.DEAD_AFTER] + extra_time) as channel:
-                    return channel.call(method, *args, **_)
+                    return channel.call(method, *args, **kwargs)
             except (AccessDenied, FileNotFoundError, TryAgain, Unreachable) as error:
                 self._peer = None
                 if time.monotonic() > deadline:

@@ -38,8 +38,10 @@ class LocalBackend:
         # With one process for both, neither can lose touch, even over a suspend or a breakpoint.
         self._on_loop(self._start(conf.updated({keys.DEAD_AFTER.name: "365d"})))
 
-    def call(self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **_: P.kwargs) -> R:
-        result = self._on_loop(DirectLink(self._master).call(method, *args, **_))
+    def call(
+        self, method: Callable[Concatenate[Any, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        result = self._on_loop(DirectLink(self._master).call(method, *args, **kwargs))
         if isinstance(result, JobStatus) and result.state is not JobState.RUNNING:
             self._show_logs(result.id)
         return result

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import socket
 import stat
@@ -140,6 +141,8 @@ def test_one_node_restarts_and_a_reset_asks_first(own_cluster):
     run("minihadoop", "cluster", "restart", "node2")
     changed = {each.name for each in own_cluster.status() if each not in before}
     assert changed == {"datanode-2", "tasktracker-2"}
+    of_node = run("minihadoop", "cluster", "logs", "node2").stdout
+    assert re.findall(r"/(\S+) <==", of_node) == ["datanode-2", "tasktracker-2"]
     logs = run("minihadoop", "cluster", "logs", "datanode-2").stdout
     assert logs.count("==>") == 1 and logs.count("datanode-2 starting") == 2
 

@@ -45,7 +45,7 @@ class Channel:
         self._unanswered: set[int] = set()
         self._replies: dict[int, wire.Message] = {}
 
-    def send(self, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> Pending[R]:
+    def send(self, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Pending[R]:
         call_id = next(self._ids)
         frames = wire.encode(call_id, method.__name__, args)
         self._unanswered.add(call_id)
@@ -69,8 +69,8 @@ class Channel:
         result: R = wire.result_of(pending.method, self._replies.pop(pending.call_id))
         return result
 
-    def call(self, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> R:
-        return self.result(self.send(method, *args, **_))
+    def call(self, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.result(self.send(method, *args, **kwargs))
 
     def close(self) -> None:
         """Keep the connection for the next channel, unless late replies could still arrive."""
@@ -109,12 +109,12 @@ class Client:
         # A master that we never reached is more likely stopped than restarting.
         self._patience_if_unreachable = conf[keys.CONNECT_PATIENCE]
 
-    def call(self, method: Method[P, R], /, *args: P.args, **_: P.kwargs) -> R:
+    def call(self, method: Method[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         started, pause = time.monotonic(), 0.01
         while True:
             try:
                 with Channel(self.peer, self._timeout) as channel:
-                    result = channel.call(method, *args, **_)
+                    result = channel.call(method, *args, **kwargs)
                 self._patience_if_unreachable = self._patience
                 return result
             except TryAgain:

@@ -94,6 +94,9 @@ def main(argv: list[str]) -> int:
         hint = f"did you mean -{word}?" if word in COMMANDS else "see `minihadoop fs -help`"
         print(f"{word}: Unknown command ({hint})", file=sys.stderr)
         return USAGE_ERROR
+    if words[1:] == ["--help"]:
+        print(_help([word[1:]]))
+        return 0
     command = COMMANDS[word[1:]]
     try:
         call = Invocation(word[1:], *command.parse(words[1:]), conf)
@@ -118,8 +121,9 @@ def _generic_options(words: list[str]) -> tuple[list[tuple[str, str]], list[str]
 def _help(names: list[str]) -> str:
     chosen = {name: COMMANDS[name] for name in names if name in COMMANDS} or COMMANDS
     lines = (f"  -{name} {each.usage}\n      {each.about}" for name, each in chosen.items())
-    return (
-        "usage: minihadoop fs [-D KEY=VALUE] -COMMAND ...\n\n" + "\n".join(lines) + "\n\n"
-        "Paths may be globs. A relative one is under /user/NAME; file:///PATH is the local disk."
-        f"\n\n{listed_examples(_EXAMPLES)}"
-    )
+    parts = [
+        "usage: minihadoop fs [-D KEY=VALUE] -COMMAND ...",
+        "\n".join(lines),
+        "Paths may be globs. A relative one is under /user/NAME; file:///PATH is the local disk.",
+    ]
+    return "\n\n".join([*parts, listed_examples(_EXAMPLES)] if chosen is COMMANDS else parts)

@@ -43,11 +43,11 @@ class Journal:
             self._write(self._storage.start_segment)
             self._storage.save_image(self._core.namespace)
 
-    def _write(self, step: Callable[P, None], *args: P.args, **_: P.kwargs) -> None:
+    def _write(self, step: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
         """After one failure, memory is ahead of the disk for good, and the NameNode must stop."""
         if self.failure is None:
             try:
-                return step(*args, **_)
+                return step(*args, **kwargs)
             except OSError as error:
                 self.failure = MinihadoopError(
                     f"the NameNode is stopping, because it cannot write its edit log in "
