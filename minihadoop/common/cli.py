@@ -94,12 +94,12 @@ class CommandParser(argparse.ArgumentParser):
         """An argument type for a time, which `--help` explains under the name `S`."""
         return _Seconds(minimum)
 
-    def format_help(self) -> str:
+    def format_help(self, *args: Any, **kwargs: Any) -> str:
         if not any(isinstance(action.type, _Seconds) for action in self._actions):
-            return super().format_help()
+            return super().format_help(*args, **kwargs)
         annotated = copy.copy(self)
         annotated.epilog = f"{_ABOUT_TIMES}\n\n{self.epilog or ''}"
-        return argparse.ArgumentParser.format_help(annotated)
+        return argparse.ArgumentParser.format_help(annotated, *args, **kwargs)
 
 
 class _Seconds:
