@@ -5,7 +5,7 @@ import pty
 import re
 import signal
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -51,12 +51,6 @@ def requests(sites):
     return Counter(site.url + path for site in sites for path in site.paths())
 
 
-def kill_all(processes):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-
-
 @pytest.mark.parametrize("how", ["Ctrl-C", "SIGTERM", "kill -9", "a node", "everything"])
 def test_an_interruption_loses_nothing_and_breaks_no_rule(own_cluster, web, how):
     command = "minisearch", "crawl", "c", *(f"{site.url}/0" for site in web)
@@ -70,7 +64,7 @@ def test_an_interruption_loses_nothing_and_breaks_no_rule(own_cluster, web, how)
                 clusters.daemon(own_cluster, f"{role}-2").pid
                 for role in ("datanode", "tasktracker")
             ]
-            kill_all(
+            clusters.kill_all(
                 [
                     each
                     for pid in node
@@ -82,7 +76,7 @@ def test_an_interruption_loses_nothing_and_breaks_no_rule(own_cluster, web, how)
                 {"Ctrl-C": signal.SIGINT, "SIGTERM": signal.SIGTERM}.get(how, signal.SIGKILL)
             )
         if how == "everything":
-            kill_all(clusters.processes(own_cluster))
+            clusters.kill_all(clusters.processes(own_cluster))
             own_cluster.start()
         assert (crawl.wait() == 0) == (how == "a node"), crawl.stderr.read()
     run(*command)
@@ -104,7 +98,7 @@ def test_a_delay_that_only_a_dead_task_knew_is_kept(own_cluster):
         start("minisearch", "crawl", "c", site.url) as crawl,
     ):
         eventually(lambda: "/" in site.paths())
-        kill_all(clusters.titled(clusters.processes(own_cluster), "task attempt"))
+        clusters.kill_all(clusters.titled(clusters.processes(own_cluster), "task attempt"))
         assert crawl.wait() == 0
     assert site.paths() == ["/robots.txt", "/", "/robots.txt", "/", "/a"] and min(site.gaps()) >= 2
 

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import signal
 import subprocess
 from collections import Counter
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from minihadoop.common.build import this_build
-from tests.support import labs
+from tests.support import clusters, labs
 from tests.support.commands import ROOT, run
 from tests.support.graphs import random_edges, write_edges
 from tests.support.waiting import eventually
@@ -212,8 +211,8 @@ def test_nodes_come_and_go_without_losing_a_block(lab):
     logs = lab.cluster("logs", "-n", 100).stdout
     assert "==> lab4/tasktracker-1 <==" in logs and "lab4/node1 registered" in logs
 
-    for process in lab.hosts["lab3"].processes():
-        process.send_signal(signal.SIGKILL)
+    clusters.kill_all(struck := lab.hosts["lab3"].processes())
+    eventually(lambda: not clusters.alive(struck))
     assert "lab3/datanode-1" not in lab.daemons(status=1)
     assert "Started lab3/datanode-1, lab3/tasktracker-1" in lab.cluster("start").stdout
 

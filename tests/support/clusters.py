@@ -37,6 +37,13 @@ def kill(cluster, name):
     eventually(lambda: daemon(cluster, name).pid is None)
 
 
+def kill_all(candidates):
+    """A child may go with its parent, before its own turn comes."""
+    for process in candidates:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 def processes(cluster):
     """The daemons and everything that they have started."""
     found = []

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -69,9 +69,7 @@ class Standalone:
 
 
 def _end(process):
-    for each in (*process.children(recursive=True), process):
-        with suppress(psutil.NoSuchProcess):
-            each.kill()
+    clusters.kill_all([*process.children(recursive=True), process])
     process.wait()
 
 
