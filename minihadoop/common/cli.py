@@ -5,6 +5,7 @@ import copy
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
@@ -136,6 +137,7 @@ def run_command(name: str, command: Callable[[list[str]], int | None]) -> NoRetu
     SIGTERM unwinds like Ctrl-C, so that either one stops whatever the command started.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         status = command(sys.argv[1:]) or 0
         sys.stdout.flush()
@@ -150,3 +152,14 @@ def run_command(name: str, command: Callable[[list[str]], int | None]) -> NoRetu
         print(f"{name}: interrupted", file=sys.stderr)
         status = 128 + signal.SIGINT
     sys.exit(status)
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops what is raised in a finalizer, even the interrupt that was to end a command."""
+    if not issubclass(lost.exc_type, KeyboardInterrupt):
+        sys.__unraisablehook__(lost)
+        return
+    # Later, for it would be dropped here too.
+    again = threading.Timer(0.05, signal.pthread_kill, [threading.get_ident(), signal.SIGTERM])
+    again.daemon = True
+    again.start()
