@@ -12,6 +12,10 @@ from tests.support.shop import gist, history, monitoring, new_name, once, shop
 from tests.support.web import Reply
 
 
+def broker(name):
+    return json.loads(locate(f"hdfs:///crawls/{name}/monitor/log/broker.json").read_bytes())
+
+
 def test_killing_an_agent_the_log_a_node_or_the_manager_loses_no_event(own_cluster, tmp_path):
     own_cluster.start(3, clusters.QUICK)
     name, delivered, prices = new_name(), [], ["0"]
@@ -30,11 +34,11 @@ def test_killing_an_agent_the_log_a_node_or_the_manager_loses_no_event(own_clust
         ).values():
             os.kill(int(pid), signal.SIGKILL)
 
-    def broker():
-        return json.loads(locate(f"hdfs:///crawls/{name}/monitor/log/broker.json").read_bytes())
+    def kill_broker():
+        os.kill(broker(name)["pid"], signal.SIGKILL)
 
     def kill_node():
-        number = broker()["node"][-1]
+        number = broker(name)["node"][-1]
         for role in ("tasktracker", "datanode"):
             clusters.kill(own_cluster, f"{role}-{number}")
 
@@ -48,7 +52,7 @@ def test_killing_an_agent_the_log_a_node_or_the_manager_loses_no_event(own_clust
         site.items = dict.fromkeys(site.items, prices[:])
         options = site.write_list(tmp_path / "w.csv"), "--delay", 0.005
         with monitoring(name, *options) as monitor:
-            for harm in (kill_agents, lambda: os.kill(broker()["pid"], signal.SIGKILL), kill_node):
+            for harm in (kill_agents, kill_broker, kill_node):
                 monitor.until(is_reported)
                 in_mid_cycle(harm)
             monitor.until(is_reported)
@@ -97,3 +101,17 @@ def test_a_pause_that_a_host_asks_for_outlives_the_agent_and_the_manager(cluster
         site.items["p0"] = ["Back"]
         once(name, file)
     assert site.server.gaps()[1] >= 8  # after robots.txt and the refusal
+
+
+def test_a_silent_log_is_warned_of_and_waited_for(cluster, tmp_path):
+    name = new_name()
+    with shop(1) as site, monitoring(name, site.write_list(tmp_path / "w.csv")) as monitor:
+        monitor.next_cycles(1)
+        assert not monitor.has_said("does not answer")
+        os.kill(pid := broker(name)["pid"], signal.SIGSTOP)
+        try:
+            monitor.until(lambda: monitor.has_said("warning: the log does not answer"))
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        monitor.next_cycles(2)
+    assert len(monitor.has_said("does not answer")) == 1

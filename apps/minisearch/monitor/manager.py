@@ -1,5 +1,6 @@
 """The manager: the loop that joins the log, the planner, the ledger and the sinks."""
 
+import math
 import threading
 import time
 from collections import defaultdict
@@ -22,7 +23,7 @@ from minisearch.monitor.watch_list import WatchedFile, WatchList
 
 _LOOK_EVERY = 0.25  # seconds, at the watch list
 _LARGEST_BATCH = 32 << 20  # bytes of messages, at which a batch ends early
-_SILENCE = 5
+_SILENCE = 5  # seconds without an answer from the log, at which we warn
 _PATIENCE = 15  # at the end, with a sink that takes nothing
 
 
@@ -46,6 +47,7 @@ class Manager:
         self._size = 0
         self._problems: defaultdict[str, list[str]] = defaultdict(list)  # the codes that have each
         self._couriers: list[Courier] = []
+        self._answer_due = math.inf
 
     def run(self, runner: Runner) -> None:
         store, setup = self._store, self._setup
@@ -83,6 +85,7 @@ class Manager:
     def _serve(self) -> None:
         planner, batch = self._planner, self._setup.batch
         next_batch, next_look = time.time() + batch, 0.0
+        threading.Thread(target=self._warn_of_silence, daemon=True).start()
         while True:
             self._send(planner.orders(now := time.time()))
             if planner.is_finished:
@@ -98,16 +101,24 @@ class Manager:
 
     def _listen(self, seconds: float) -> list[Message]:
         """Here nothing is half done, so Ctrl-C can end the batch. Elsewhere the next run does."""
-        alarm = threading.Timer(_SILENCE, self._warn, ["the log does not answer; waiting for it"])
-        alarm.start()
         try:
+            self._answer_due = time.monotonic() + _SILENCE
             return self._log.fetch(self._positions, seconds)
         except KeyboardInterrupt:
             briefly(self._commit)
             briefly(lambda: [each.drain(1) for each in self._couriers])
             raise
         finally:
-            alarm.cancel()
+            self._answer_due = math.inf
+
+    def _warn_of_silence(self) -> None:
+        """Once for each fetch that is overdue. Ctrl-C could jam the locks of a timer for each."""
+        warned_of = math.inf
+        while True:
+            time.sleep(1)
+            if (due := self._answer_due) < time.monotonic() and due != warned_of:
+                warned_of = due
+                self._warn("the log does not answer; waiting for it")
 
     def _take(self, found: list[Message]) -> None:
         for partition, offset, value in found:
