@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.support import labs
-from tests.support.clusters import QUICK
+from tests.support.clusters import QUICK, titled
 from tests.support.commands import run
 from tests.support.graphs import random_edges, write_edges
 from tests.support.waiting import eventually
@@ -103,9 +103,7 @@ def test_during_a_job(lab, tmp_path):
         deaths = jobtracker_log(lab).count("lab3/node1 is dead")
         with lab.hosts["lab3"].dropping():
             eventually(lambda: jobtracker_log(lab).count("lab3/node1 is dead") > deaths)
-            assert not any(
-                "task attempt" in " ".join(p.cmdline()) for p in lab.hosts["lab3"].processes()
-            )
+            assert not titled(lab.hosts["lab3"].processes(), "task attempt")
         eventually(lambda: registrations(lab, "lab3") > before)
         lab.fs("-mkdir", "/gate")
         report = client.communicate()[1]
@@ -128,7 +126,7 @@ def test_during_a_graph_run(lab, tmp_path, launcher, folder):
     )
 
     def workers(host):
-        return [each for each in lab.hosts[host].processes() if "graph-worker" in each.name()]
+        return titled(lab.hosts[host].processes(), "graph-worker")
 
     with lab.start("start-graphlite", *options, program, graph, output, gate) as master:
         assert any(line.startswith("superstep 5") for line in master.stderr)
