@@ -128,8 +128,8 @@ def test_a_crawl_of_format_1_gets_its_texts_on_its_first_change(minisearch):
     assert store.metadata().version == 1 and not Changes.since(store, 0).texts
     minisearch("compact")
     texts = [(id, VisibleText(*text)) for id, text in records(Changes.since(store, 0).texts)]
-    assert [(id, text.serial, text.body, list(text.anchors)) for id, text in texts] == [
-        (each.id, each.serial, each.content, each.links) for each in pages
+    assert [(id, text.serial, text.body.split(), list(text.anchors)) for id, text in texts] == [
+        (each.id, each.serial, each.content.split(), each.links) for each in pages
     ]
     assert store.metadata().version == 3 and list(store.pages()) == pages
 

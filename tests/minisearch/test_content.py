@@ -56,7 +56,7 @@ def markup(html, rules=()):
 )
 def test_the_story_is_the_content_and_all_else_is_the_rest(html):
     page = parse(html)
-    assert page.content == page.body == TEXT
+    assert page.content == page.body.replace("\n", " ") == TEXT
     shown = " ".join(lxml_html.document_fromstring(html).body.itertext())
     assert sorted(f"{page.body} {page.rest}".split()) == sorted(shown.split())
     assert " ".join(lxml_html.fromstring(markup(html)).itertext()).split() == TEXT.split()

@@ -74,10 +74,11 @@ PAGES = {
     "/lamp": page("Lamps", "A lamp gives light."),
     "/lamp-stuffed": page("Lamps", mentions("lamp", 300, 1)),
     "/lamp-silent": page("Lamps", ""),
-    "/urn": page("Cleaning a tea urn", "An urn needs care."),
+    "/urn": page("Urn", "An urn needs care."),
     "/urn-mentioned": page("Kitchens", "There is an urn, and a spare urn."),
-    "/urn.html": page("Urn", "urn " * 300),
-    "/urn-deals": page("Urn | Deals", "buy a cheap urn here right now " * 100),
+    "/urn-1": page("Urn", "urn " * 300),
+    "/urn-2": page("Urn", ""),
+    "/deals": page("Deals", "buy a cheap urn here right now " * 100),
     "/table": page("Functions", "<table><tr><td><code>clamp</code> (x)<td>Limits x.</table>"),
     "/table-use": page("Examples", "<table><tr><td>First<td>We clamp x, and clamp y.</table>"),
     "/tie/plain": page("Left", "numbat"),
@@ -157,11 +158,12 @@ def test_stuffing_loses_what_the_text_would_earn_and_keeps_the_title(search):
     assert stuffed.why[0].points == pytest.approx(silent.why[0].points, rel=0.05)
 
 
-def test_a_padded_page_loses_to_honest_ones_even_if_the_query_is_its_title(search):
+def test_a_phrase_over_and_over_costs_a_page_only_what_its_text_earns(search):
     found = search("urn")
-    assert list(found)[:2] == ["/urn", "/urn-mentioned"]
-    for padded in ("/urn.html", "/urn-deals"):
-        assert "over and over" in found[padded].why[0].detail
+    assert next(iter(found)) == "/urn"
+    assert found["/urn-mentioned"].score > 2 * found["/deals"].score
+    padded, silent = ([part.points for part in found[path].why] for path in ("/urn-1", "/urn-2"))
+    assert padded == pytest.approx(silent, rel=0.05)
 
 
 def test_the_row_that_a_word_starts_counts_more_than_mentions(search):

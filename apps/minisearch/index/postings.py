@@ -64,6 +64,13 @@ def run_starts(*columns: Array) -> Array:
     return differs.nonzero()[0]
 
 
+def added_up(slots: Array, counts: Array) -> tuple[Array, Array]:
+    """Returns the distinct slots in ascending order, and the sum of each one's counts."""
+    order = slots.argsort(kind="stable")
+    firsts = run_starts(slots := slots[order])
+    return slots[firsts], np.add.reduceat(counts[order], firsts)
+
+
 def gaps_of(numbers: Array, lengths: Array) -> Array:
     """Returns each number's difference from the one before. Each run starts again from 0."""
     gaps, firsts = np.diff(numbers, prepend=0), starts_of(lengths)

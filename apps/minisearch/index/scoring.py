@@ -5,8 +5,6 @@
 A term score lies between 0 and 1. It rests on two kinds of evidence. *Labels* are the title, the
 URL and the links to the page. The page's own *text* is cheap to stuff, so the penalty cuts what
 that adds. It leaves the labels alone, since an honest page may use its name a thousand times.
-But no honest page is *padded*: much of its text is one phrase over and over. Then its own title and
-URL are not believed either, and only the links to it count in full.
 
 The index stores no score, so new weights need no new index.
 """
@@ -19,11 +17,7 @@ import numpy as np
 from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Array, Field, run_starts
 
 _NATURAL_ECHOES = 4
-# A page is padded with a word if the word's echoes are this many, and this share of its words.
-_PADDING_ECHOES = 30
-_PADDING_SHARE = 0.05
 _WORD_BYTES = 6
-_LINK_FIELDS = (Field.ANCHORS, Field.AROUND_ANCHORS)
 _TEXT_FIELDS = (Field.HEADINGS, Field.BODY, Field.REST)
 _MOST_COUNTED = {Field.TITLE: 1, Field.URL: 2, Field.REST: 3}  # More occurrences add nothing.
 
@@ -66,9 +60,6 @@ class Scorer:
         self._most_counted = np.array([_MOST_COUNTED.get(field, 1 << 30) for field in Field])
         self._unnatural = _by_slot(1 / _natural_counts(lengths[:, : Field.ANCHORS]))
         self._unnatural[Field.ECHOES :: FIELD_MASK + 1] = 1 / _NATURAL_ECHOES
-        self._is_link = np.array([field in _LINK_FIELDS for field in Field])
-        words = lengths[:, Field.BODY] / _WORD_BYTES
-        self._padding = np.maximum(_PADDING_ECHOES, _PADDING_SHARE * words)
         above_average = ranks * np.count_nonzero(ranks)
         self.priors: Array = weights.pagerank * above_average / (above_average + 1)
 
@@ -78,10 +69,7 @@ class Scorer:
         firsts = run_starts(documents)
         fields = slots & FIELD_MASK
         weighted = np.minimum(counts, self._most_counted[fields]) * self._gains[slots]
-        is_text = self._is_text[fields]
-        if len(padded := self.padded(slots, counts)):
-            is_text |= np.isin(documents, padded) & ~self._is_link[fields]
-        in_text = weighted * is_text
+        in_text = weighted * self._is_text[fields]
         text, labels = (np.add.reduceat(each, firsts) for each in (in_text, weighted - in_text))
         share = self.weights.text_share
         of_labels = (1 - share) * self._saturated(labels)
@@ -97,12 +85,6 @@ class Scorer:
     def stuffing(self, slots: Array, counts: Array, firsts: Array) -> Array:
         """Returns how many times more often than normal prose each document has the term, or 1."""
         return np.maximum(1, np.maximum.reduceat(counts * self._unnatural[slots], firsts))
-
-    def padded(self, slots: Array, counts: Array) -> Array:
-        """Returns the documents that are padded with a term."""
-        echoes = (slots & FIELD_MASK == Field.ECHOES).nonzero()[0]
-        documents = slots[echoes] >> FIELD_BITS
-        return np.asarray(documents[counts[echoes] >= self._padding[documents]])
 
     def _saturated(self, weighted: Array) -> Array:
         return np.asarray(weighted / (self.weights.saturation + weighted))

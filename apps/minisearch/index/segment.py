@@ -7,6 +7,7 @@ a text, and only a search decides for which document that text counts.
 The file is a row of named sections. A later release can add sections, and up to 16 fields.
 
     pages, urls, links, tombstones, listings      tables of the rows below
+    edges, edge_lines  each page's site and the lines near its ends, for `store.templates`
     url_lines          the URLs themselves
     term_lines, terms  the terms in order, and the size of each one's posting list
     word_lines, words  the words before stemming, in lower case and in order, and their counts
@@ -39,6 +40,7 @@ from minisearch.index.postings import Array, starts_of
 PAGE = np.dtype(
     [("version", "<i8"), ("lengths", "<u4", 3), ("blob_sizes", "<u4", 2), ("language", "S16")]
 )
+EDGE = np.dtype([("site", "<u4"), ("lines", "u1")])
 URL = np.dtype([("id", "<i8"), ("length", "<u4")])
 LINK = np.dtype([("page", "<u4"), ("url", "<u4"), ("lengths", "<u4", 2)])
 TOMBSTONE = np.dtype([("id", "<i8"), ("version", "<i8")])  # The page's older versions are dead.
@@ -65,7 +67,7 @@ class SegmentInfo(NamedTuple):
 class IndexedPage(NamedTuple):
     url: str
     title: str
-    body: str
+    body: str  # This has a line for each paragraph.
     headings: str
     anchors: dict[str, tuple[str, str]]  # Each link's target has its text and the text around it.
     rest: str = ""
@@ -129,6 +131,13 @@ class Segment:
 
     def language(self, page: int) -> str:
         return str(self.pages["language"].item(page).decode())
+
+    @cached_property
+    def edges(self) -> tuple[Array, Array]:
+        """Returns a row for each page, and the lines of all. These sections may be absent."""
+        if "edges" not in self.info.sections:
+            return np.zeros(len(self.pages), EDGE), np.zeros(0, COUNT)
+        return self._table("edges", EDGE), self._table("edge_lines", COUNT)
 
     @cached_property
     def url_lines(self) -> list[str]:

@@ -12,6 +12,7 @@ from minisearch.index import number_stream, segment
 from minisearch.index.inverter import Inverter
 from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Field, Postings, gaps_of, starts_of
 from minisearch.index.segment import IndexedPage, SegmentInfo, pack_table
+from minisearch.store.templates import edge_of, site_of
 from minisearch.urls.identity import host_of, origin_of, page_id
 
 Sections = Iterator[tuple[str, bytes]]
@@ -43,6 +44,7 @@ class SegmentWriter:
         targets = {url for page, _ in self.pages for url in page.anchors}
         urls = own_urls + sorted(targets.difference(own_urls))
         yield from self._add_pages()
+        yield from self._edges()
         yield from self._add_urls(urls)
         yield from self._add_links(urls)
         yield "tombstones", pack_table(np.array(self.tombstones, segment.TOMBSTONE))
@@ -68,6 +70,15 @@ class SegmentWriter:
         yield "blobs", b"".join(blobs)
         yield "dictionary", zlib.compress(dictionary)
         yield "pages", pack_table(table)
+
+    def _edges(self) -> Sections:
+        rows, lines = [], []
+        for page, _ in self.pages:
+            edge = edge_of(page.body.split("\n"))
+            rows.append((site_of(page.url, page.language), len(edge)))
+            lines += edge
+        yield "edges", pack_table(np.array(rows, segment.EDGE))
+        yield "edge_lines", pack_table(np.array(lines, segment.COUNT))
 
     def _add_urls(self, urls: list[str]) -> Sections:
         rows = []

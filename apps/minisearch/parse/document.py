@@ -41,7 +41,7 @@ class Document(NamedTuple):
     margins: str = ""  # This was cut from the content, although the markup does not say to.
     # These four leave out whatever the page hides from its readers.
     headings: str = ""
-    body: str = ""
+    body: str = ""  # This has a line for each paragraph.
     rest: str = ""  # This is the text outside the main content.
     anchors: dict[str, tuple[str, str]] = {}
 
@@ -112,7 +112,7 @@ def parse(
         margins="" if own_content else " ".join(whole.margins),
         extra=own,
         headings="\n".join(dict.fromkeys([*seen.headings, *labels])),
-        body=own_body or (content if seen is whole else " ".join(seen.main)),
+        body=own_body or "\n".join(seen.main),
         rest=" ".join([*others, *seen.margins, *seen.surroundings, *readings]),
         anchors=anchors_of(shown, base, set(links) - {url}),
     )

@@ -1,7 +1,8 @@
 """Answers queries from the index, in the process that asks. It runs no jobs.
 
 `index_reader` opens the segments of a manifest, and `catalogue` joins them with the ranking: it
-drops dead pages, groups duplicates, and follows each link to its document. Then, for each query:
+drops dead pages, groups duplicates, and follows each link to its document. `repeated_lines` finds
+the text that whole sites share. Then, for each query:
 
     query      parses it
     plan       reads and scores the posting list of each term, or finds that in a cache

@@ -11,7 +11,7 @@ import json
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -82,6 +82,11 @@ class Format1Index:
         documents, fields = np.divmod(old_slots, 8)
         slots = documents << FIELD_BITS | fields
         return PostingList(slots, counts, documents, starts_of(counts), read_gaps)
+
+    def demote_repeated(
+        self, terms: Collection[str], slots: Array, counts: Array
+    ) -> tuple[Array, Array]:
+        return slots, counts
 
     def on_site(self, site: str) -> Array:
         postings = self.postings(f"site:{site}")

@@ -1,7 +1,7 @@
 """Reads one version of the index: all its segments, as if they were one."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -18,6 +18,7 @@ from minisearch.pagerank.rank_table import RankTable
 from minisearch.search.catalogue import Catalogue
 from minisearch.search.link_text import link_in_context
 from minisearch.search.query import site_pattern
+from minisearch.search.repeated_lines import RepeatedLines
 
 _CACHED_SITES = 64
 _LANGUAGE_IN_URL = re.compile(r"(?<=[/.=])([a-z]{2,3})(?:[-_][a-z]{2,4})?(?=[/.&]|$)")
@@ -67,6 +68,12 @@ class Index(Protocol):
 
     def postings(self, term: str) -> PostingList | None: ...
 
+    def demote_repeated(
+        self, terms: Collection[str], slots: Array, counts: Array
+    ) -> tuple[Array, Array]:
+        """Takes all the slots of documents that have some terms, and the count in each. Returns
+        them with the lines that a site repeats counted as the rest of the page."""
+
     def in_language(self, tag: str) -> Array:
         """Returns the documents in a language. `pt` includes `pt-br`."""
 
@@ -98,6 +105,7 @@ class SegmentedIndex:
         self.ranking, self.round = manifest.ranking, manifest.round
         self._ranks: RankTable = RankTable(folder.parent / "ranking" / manifest.ranking, ranks)
         self._catalogue = catalogue = Catalogue(self.segments, self._ranks)
+        self._repeated = RepeatedLines(self.segments, catalogue)
         self.pages = len(catalogue.document_pages)
         self.ids, self.lengths = catalogue.ids, catalogue.lengths
         self.groups, self.has_duplicates = catalogue.groups, bool(catalogue.copies.any())
@@ -157,23 +165,31 @@ class SegmentedIndex:
         slots, counts, documents, places = (each[is_live] for each in columns)
         return PostingList(slots, counts, documents, places, self.position_stream.read)
 
+    def demote_repeated(
+        self, terms: Collection[str], slots: Array, counts: Array
+    ) -> tuple[Array, Array]:
+        return self._repeated.demote(terms, slots, counts)
+
     def card(self, document: int) -> DocumentCard:
         catalogue = self._catalogue
         if document < self.pages:
             segment, page = catalogue.pages.locate(catalogue.document_pages.item(document))
             copies = catalogue.copies.item(document)
             language = self.segments[segment].language(page)
-            return DocumentCard(*self.segments[segment].shown_text(page), copies, language)
+            url, title, body = self.segments[segment].shown_text(page)
+            own, _ = self._repeated.split(document, body)
+            return DocumentCard(url, title, " ".join(own), copies, language)
         source, url = self._link(catalogue.document_links.item(document - self.pages))
         own_words, _ = source.anchors[url]
         return DocumentCard(url, own_words, link_in_context(source, url), 0, source.language)
 
     def other_texts(self, document: int, slots: Array) -> Iterator[str]:
         catalogue, fields = self._catalogue, slots & FIELD_MASK
-        if np.isin(fields, (Field.HEADINGS, Field.REST)).any():
+        if np.isin(fields, (Field.HEADINGS, Field.BODY, Field.REST)).any():
             segment, number = catalogue.pages.locate(catalogue.document_pages.item(document))
             page = self.segments[segment].page(number)
-            yield from (page.headings.replace("\n", " … "), page.rest)
+            _, repeated = self._repeated.split(document, page.body)
+            yield from (page.headings.replace("\n", " … "), " ".join([*repeated, page.rest]))
         for field in (Field.ANCHORS, Field.AROUND_ANCHORS):
             for link in catalogue.commonest_links(slots[fields == field] >> FIELD_BITS):
                 yield link_in_context(*self._link(link))

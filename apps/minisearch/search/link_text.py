@@ -11,7 +11,7 @@ def link_in_context(source: IndexedPage, url: str) -> str:
     own, around = source.anchors[url]
     if not (own and around):
         return own or around
-    words, text, at = around.split(), f"{source.body} {source.rest}", -1
+    words, text, at = around.split(), f"{source.body} {source.rest}".replace("\n", " "), -1
     for _ in range(_MAX_TRIES):
         if (at := text.find(own, at + 1)) < 0:
             break

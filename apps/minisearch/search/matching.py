@@ -66,10 +66,11 @@ def occurrences(plan: QueryPlan, phrase: Phrase, among: Array) -> tuple[Array, A
         return _NONE, _NONE
     terms = list(map(plan.known, phrase))
     rarest = min(terms, key=lambda term: len(term.documents))
-    documents, slots, counts = rarest.postings()
-    chosen = among[documents].nonzero()[0]
     if len(phrase) == 1:
-        return by_document(documents[chosen], slots[chosen], counts[chosen])
+        chosen = among[rarest.slots >> FIELD_BITS]
+        return rarest.slots[chosen], rarest.counts[chosen]
+    documents, slots, _ = rarest.postings()
+    chosen = among[documents].nonzero()[0]
     if len(rarest.lists) > 1:
         chosen = chosen[np.unique(slots[chosen], return_index=True)[1]]
     for term in terms:

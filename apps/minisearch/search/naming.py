@@ -25,12 +25,6 @@ class Named(NamedTuple):
     def points_of(self, documents: Array) -> Array:
         return np.asarray(np.append(self.points, 0)[find(self.documents, documents)])
 
-    def without(self, documents: Array) -> "Named":
-        if not len(documents):
-            return self
-        is_kept = ~np.isin(self.documents, documents)
-        return Named(*(each[is_kept] for each in self))
-
     def reason(self, document: int) -> tuple[float, str] | None:
         """Returns a document's bonus and its explanation, if it has one."""
         at = find(self.documents, np.array([document])).item()

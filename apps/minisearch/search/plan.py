@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minisearch.index.cache import LruCache
-from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Array, run_starts
+from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Array, added_up
 from minisearch.index.scoring import Scorer, document_frequency, idf
 from minisearch.index.terms import UNSPACED, is_symbol, parts_of
 from minisearch.search import naming
@@ -30,7 +30,8 @@ class Term(NamedTuple):
     documents: Array  # These are distinct and ascending.
     scores: Array
     frequency: int  # This counts the documents for the idf.
-    padded: Array  # These documents are padded with the term.
+    slots: Array  # These are ascending, and name the fields of documents.
+    counts: Array
 
     def postings(self) -> tuple[Array, Array, Array]:
         """Returns the documents, the slots and the counts of all the lists, in no order."""
@@ -61,10 +62,9 @@ class Dictionary:
     def _load(self, terms: tuple[str, ...]) -> Term | None:
         if not (lists := list(filter(None, map(self.index.postings, terms)))):
             return None
-        slots, counts = by_document(*_concatenated(lists))
+        slots, counts = self.index.demote_repeated(terms, *by_document(*_concatenated(lists)))
         documents, scores = self.scorer.term_scores(slots, counts)
-        padded = self.scorer.padded(slots, counts)
-        return Term(lists, documents, scores, document_frequency(slots), padded)
+        return Term(lists, documents, scores, document_frequency(slots), slots, counts)
 
 
 class QueryPlan:
@@ -81,8 +81,6 @@ class QueryPlan:
         self.clauses = list({self._key(each.words): each for each in self._clauses()}.values())
         most_points = sum(clause.weight for clause in self.clauses)
         self.named = naming.named(self.index, self.scorer, query.name, most_points)
-        for word in self.matched_words():
-            self.named = self.named.without(self.known(word).padded)
 
     def term(self, word: Word) -> Term | None:
         if (text := str(word)) not in self._terms:
@@ -168,10 +166,7 @@ class QueryPlan:
 
 def by_document(documents: Array, slots: Array, counts: Array) -> tuple[Array, Array]:
     """Adds up the counts of texts. Returns ascending slots of documents, and the count in each."""
-    slots = documents << FIELD_BITS | slots & FIELD_MASK
-    order = slots.argsort(kind="stable")
-    firsts = run_starts(slots := slots[order])
-    return slots[firsts], np.add.reduceat(counts[order], firsts)
+    return added_up(documents << FIELD_BITS | slots & FIELD_MASK, counts)
 
 
 def _may_be_one_word(first: Word, second: Word) -> bool:
@@ -193,5 +188,5 @@ def _concatenated(lists: list[PostingList]) -> tuple[Array, Array, Array]:
 
 
 def _size_of(term: Term | None) -> int:
-    fields = (*itertools.chain(*term.lists), term.documents, term.scores) if term else ()
+    fields = (*itertools.chain(*term.lists), *term) if term else ()
     return _TERM_OVERHEAD + sum(each.nbytes for each in fields if isinstance(each, np.ndarray))

@@ -244,8 +244,6 @@ class Searcher:
             places += (
                 f"; the text counts less, as it has this {stuffing:.1f} times more often than prose"
             )
-        if len(self.scorer.padded(slots, counts)):
-            places += "; so do the title and the URL, as the page repeats this over and over"
         return places
 
 

@@ -54,7 +54,7 @@ class VisibleText(NamedTuple):
     serial: Serial
     title: str
     headings: str  # These are one to a line.
-    body: str
+    body: str  # This has a line for each paragraph.
     anchors: dict[str, tuple[str, str]]  # Each target has its anchor text, and the words around.
     rest: str = ""  # This is the visible text outside the main content, which is the `body`.
     language: str = ""
