@@ -278,6 +278,8 @@ def test_jobs_take_over_from_an_update_that_reaches_too_far(crawl, capsys, monke
         compact(workspace)
     crawl.assert_equals_a_cold_build()
     assert "compacted" in capsys.readouterr().err
+    crawl.rank(QUICK._replace(resemblance=0.9))
+    assert f"{READ_ALL}, because --resemblance has changed" in capsys.readouterr().err
 
 
 def test_two_urls_with_one_id_are_refused(crawl, monkeypatch):

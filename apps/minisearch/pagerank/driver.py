@@ -62,9 +62,11 @@ def _make(
     """Returns the new version, and some words on how it was made."""
     store, before = builder.workspace.store, Manifest.read(last) if last else None
     how = ", from the last ranks" if before else ""
-    if last and before and before.options.resemblance == options.resemblance:
-        changes = Changes.since(store, round_of(last.name))
+    if last and before:
         try:
+            if before.options.resemblance != options.resemblance:
+                raise ChangeTooLarge("--resemblance has changed")
+            changes = Changes.since(store, round_of(last.name))
             if not changes.after:
                 raise ChangeTooLarge("the crawl has been compacted")
             manifest, effort, has_converged = update(
