@@ -84,3 +84,11 @@ def test_a_large_group_does_not_crowd_out_the_next_result(searcher, full):
 def test_copies_of_a_link_count_once(searcher):
     results = searcher.search("quokka site:far.test", why=True).results
     assert len(results) == 2 and all("anchors 1" in each.why[0].detail for each in results)
+
+
+def test_a_group_takes_one_place_in_the_order_of_ranks(searcher):
+    groups = searcher.search("site:127.0.0.1", 100, why=True).results
+    details = [part.detail for each in groups for part in each.why if part.what == "PageRank"]
+    places = [detail.partition("number ")[2].split(" of ") for detail in details]
+    assert {int(total) for _, total in places} == {len(groups)}
+    assert max(int(place) for place, _ in places) <= len(groups)

@@ -12,6 +12,7 @@ from minisearch.commands.locking import changing
 from minisearch.crawler.policy.ordering import ORDERS
 from minisearch.pagerank.driver import is_ranked, rank
 from minisearch.pagerank.results import read_groups
+from minisearch.plurals import number_of
 from minisearch.store.crawl_store import CrawlStore
 from minisearch.store.workspace import READING, Workspace
 
@@ -56,8 +57,8 @@ def analyze(options: Namespace) -> None:
     if options.json:
         print(json.dumps(found._asdict()))
         return
-    print(f"{found.pages} distinct pages, {found.links} links, ", end="")
-    print(f"{found.components} strongly connected components\n")
+    print(f"{number_of(found.pages, 'distinct page')}, {number_of(found.links, 'link')}, ", end="")
+    print(number_of(found.components, "strongly connected component"), end="\n\n")
     for part, size in found.bow_tie.items():
         print(f"{part:<12}{size:>10}{size / found.pages:>8.1%}")
     print(f"\n{'degree':<12}{'pages in':>10}{'pages out':>11}")

@@ -18,6 +18,7 @@ from minisearch.crawler.policy.ordering import FOCUSED
 from minisearch.crawler.policy.topic import Topic
 from minisearch.crawler.protocol.messages import CrawlSettings, Revisit
 from minisearch.pagerank.results import EXACT, REAL_TIME, RankOptions, top_pages
+from minisearch.plurals import number_of
 from minisearch.store.crawl_store import CrawlMetadata, CrawlStore
 from minisearch.store.summary import Summary
 from minisearch.store.workspace import Workspace
@@ -186,8 +187,7 @@ def _print_summary(store: CrawlStore, result: RoundPlanner, ignored: set[str]) -
     for host, why in left[:_MAX_PROBLEMS_SHOWN]:
         print(f"warning: {host} is left for later: {printable(why)}", file=sys.stderr)
     if result.stored:
-        pages = "1 page" if result.stored == 1 else f"{result.stored} pages"
-        print(f"{store.name} holds {pages}", file=sys.stderr)
+        print(f"{store.name} holds {number_of(result.stored, 'page')}", file=sys.stderr)
     if result.judged:
         harvest = f"{result.on_topic} of {result.judged} pages are on topic, by the classifier"
         print(f"Harvest rate {result.on_topic / result.judged:.0%}: {harvest}", file=sys.stderr)

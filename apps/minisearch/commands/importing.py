@@ -11,6 +11,7 @@ from minisearch.archives.records import is_warc
 from minisearch.archives.staging import stage
 from minisearch.commands import opened_to_change, printable
 from minisearch.crawler.driver.selective import store_responses
+from minisearch.plurals import number_of
 from minisearch.store.crawl_store import CrawlMetadata
 from minisearch.store.workspace import Workspace
 
@@ -38,7 +39,7 @@ def import_files(options: Namespace) -> None:
                 outcomes = store_responses(runner, store, [staged])
             pages = store.summary().stored
     counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
-    holds = f"{store.name} holds {pages} page{'s' * (pages != 1)}"
+    holds = f"{store.name} holds {number_of(pages, 'page')}"
     then = f"; `minisearch index {store.name}` ranks and indexes them" if pages else ""
     print(f"Imported: {counts}\n{holds}{then}", file=sys.stderr)
 

@@ -8,6 +8,7 @@ from minihadoop import MinihadoopError, UsageError
 from minihadoop.fs import locate
 from minisearch.commands import opened, opened_to_change, printable
 from minisearch.fetch.robots import MAX_SIZE, Robots
+from minisearch.plurals import number_of
 from minisearch.store.crawl_store import retry_if_replaced
 from minisearch.urls.identity import normalise, origin_of, without_session
 from minisearch.urls.resolution import BadUrl
@@ -26,8 +27,8 @@ def status(options: Namespace) -> None:
             store.last_round(),
         )
     if not options.json:
-        after = "1 round" if rounds == 1 else f"{rounds} rounds"
-        print(f"{store.name} knows {counts.total()} URLs after {after}")
+        known = number_of(counts.total(), "URL")
+        print(f"{store.name} knows {known} after {number_of(rounds, 'round')}")
     for (outcome, reason), count in counts.most_common():
         if options.json:
             print(json.dumps({"outcome": outcome, "reason": reason, "count": count}))

@@ -12,6 +12,7 @@ from minisearch.commands import opened, opened_root, printable
 from minisearch.commands.locking import locked
 from minisearch.monitor.status import MonitorState, status_of
 from minisearch.monitor.storage import MonitorStore
+from minisearch.plurals import number_of
 from minisearch.store.crawl_store import CrawlStore
 
 _DELETING = "_deleting-"
@@ -65,7 +66,7 @@ def _summary(root: Path, name: str) -> Summary | None:
 
 
 def _describe(crawl: Summary) -> str:
-    facts = [] if crawl.pages is None else [f"{crawl.pages} page{'s' * (crawl.pages != 1)}"]
+    facts = [] if crawl.pages is None else [number_of(crawl.pages, "page")]
     facts += [fact for fact in ("ranked", "indexed", "monitor") if getattr(crawl, fact)]
     more = f" and {len(crawl.seeds) - 1} more" if crawl.seeds[1:] else ""
     return ", ".join([*facts, crawl.folder]) + (

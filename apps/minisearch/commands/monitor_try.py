@@ -20,6 +20,7 @@ from minisearch.monitor.order_runner import OrderRunner, SharedResources
 from minisearch.monitor.selectors import selector_of
 from minisearch.monitor.tracker import NO_TEXT
 from minisearch.monitor.watch_list import Row, WatchList, checked_row, read_watch_list
+from minisearch.plurals import number_of
 
 
 def monitor_try(options: Namespace) -> int:
@@ -75,7 +76,7 @@ def _show(row: Row, visit: Visit, *, as_json: bool) -> bool:
             blocks.texts, blocks.places, is_json=blocks.is_json
         )
     problem = verdict.problem or ("" if blocks.texts else NO_TEXT)
-    notes = [f"{len(blocks.texts)} block{'' if len(blocks.texts) == 1 else 's'}"]
+    notes = [number_of(len(blocks.texts), "block")]
     select_language, ignore_language = blocks.languages
     if row.select:
         notes.append(f"select is read as {select_language}")

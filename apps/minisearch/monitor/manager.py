@@ -20,6 +20,7 @@ from minisearch.monitor.sinks import Sink, SinkWorker
 from minisearch.monitor.storage import ListedPages, MonitorStore, RunRecord
 from minisearch.monitor.tracker import Event, LastVisit
 from minisearch.monitor.watch_list import WatchList
+from minisearch.plurals import number_of
 
 _CHECK_INTERVAL = 0.25  # We check the watch list for edits at this interval, in seconds.
 _STOP_CHECK_INTERVAL = 1  # We look for a request to stop, or a newer manager, at this interval.
@@ -186,7 +187,7 @@ class Manager:
                 case Done():
                     if cycle := self._planner.done(content, time.time()):
                         took = f"{cycle.actual:.2f} s; predicted {cycle.predicted:.2f} s"
-                        self._print_status(f"Visited {_count(cycle.pages, 'page')} in {took}")
+                        self._print_status(f"Visited {number_of(cycle.pages, 'page')} in {took}")
                 case Hello(run, agent, incarnation, node, pid) if run == self._run:
                     self._print_status(f"Agent {agent} is process {pid} on {node}")
                     self._send(self._planner.hello(agent, incarnation, time.time()))
@@ -239,7 +240,7 @@ class Manager:
             self._warn(problem)
         hosts = len({row.host for row in listed.rows})
         self._print_status(
-            f"Watching {_count(len(listed.rows), 'page')} on {_count(hosts, 'host')}"
+            f"Watching {number_of(len(listed.rows), 'page')} on {number_of(hosts, 'host')}"
         )
         self._send(self._planner.watch(listed.rows))
         self._store.listing[""] = ListedPages([row.key for row in listed.rows], listed.problems)
@@ -269,7 +270,3 @@ class Manager:
 
 def _now() -> int:
     return int(1000 * time.time())
-
-
-def _count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

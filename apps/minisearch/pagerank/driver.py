@@ -12,6 +12,7 @@ from minisearch.pagerank.manifest import Manifest
 from minisearch.pagerank.push import Effort
 from minisearch.pagerank.records import RankOptions, round_of
 from minisearch.pagerank.update import update
+from minisearch.plurals import number_of
 from minisearch.store.changes import Changes
 from minisearch.store.crawl_store import CrawlStore
 from minisearch.store.mirrors import skipped_only_in
@@ -45,9 +46,10 @@ def rank(runner: Runner, store: CrawlStore, options: RankOptions | None = None) 
         workspace.publish(final.name, final)
     _delete_unused(store, {final.name, *([last.name] if last else [])})
     print(
-        f"Ranked {manifest.totals.vertices} distinct pages and {manifest.totals.edges} links in "
-        f"{time.monotonic() - started:.1f} s ({effort.supersteps} supersteps, "
-        f"{effort.messages} messages{how})",
+        f"Ranked {number_of(manifest.totals.vertices, 'distinct page')} and "
+        f"{number_of(manifest.totals.edges, 'link')} in {time.monotonic() - started:.1f} s "
+        f"({number_of(effort.supersteps, 'superstep')}, "
+        f"{number_of(effort.messages, 'message')}{how})",
         file=sys.stderr,
     )
     for mirror in skipped_only_in(mirrors, store.mirrors()) if mirrors else ():

@@ -222,8 +222,9 @@ class Searcher:
 
     def _prior_reasons(self, document: int) -> list[ScorePart]:
         rank, pages = self.index.ranks[document], self.index.pages
-        place = np.count_nonzero(self.index.ranks > rank) + 1
-        detail = f"{rank * pages:.2f} times the average; number {place} of {pages}"
+        of_groups = self.index.ranks[(self.index.groups[:pages] == np.arange(pages)).nonzero()]
+        place = np.count_nonzero(of_groups > rank) + 1
+        detail = f"{rank * pages:.2f} times the average; number {place} of {len(of_groups)}"
         detail = detail if document < pages else "never fetched"
         points = self._signal.points(self.index.ids[document : document + 1]).item()
         at_home = self._at_home.item(document)
