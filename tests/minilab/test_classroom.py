@@ -81,10 +81,24 @@ EXPORTS = {
         "alan_LATE_12_503_solution-2.py": "B",
         "zoë_13_504_week2.zip": zipped({"week2/solution.py": "C", "__MACOSX/solution.py": ""}),
     },
+    "Canvas, for groups": {
+        "team_ada_11_501_solution.py": "A",
+        "team_alan_2_LATE_12_503_solution-1.py": "B",
+        "team_zoë_13_504_solution.py": "C",
+        "team_zoë_13_505_run_1_2_3.txt": "",
+    },
+    "Canvas, anonymous": {
+        "LATE_anon_7ada1_501_solution.py": "A",
+        "anon_alanX_502_helper.py": "",
+        "anon_alanX_503_solution.py": "B",
+        "zoë_13_504_solution.py": "C",
+    },
     "Moodle": {
+        "ada L_11_assignsubmission_onlinetext_/onlinetext.html": "",
         "ada L_11_assignsubmission_file_/solution.py": "A",
         "alan T_12_assignsubmission_file/scale/solution.py": "B",
-        "zoë N_13_assignsubmission_file_solution.py": "C",
+        "zoë's group_assignsubmission_file_solution.py": "C",
+        "zoë's group_assignsubmission_file_solution-1.py": "a draft",
     },
     "Blackboard": {
         "Lab 2_ada_attempt_2030-03-01-16-59-00.txt": "",
@@ -98,13 +112,23 @@ EXPORTS = {
         "3-77 - zoë N - Mar 1, 2030 459 PM/solution.py": "C",
         "index.html": "",
     },
+    "Brightspace, with other fields": {
+        "1-77 - ada L- Mar 1, 2030 459 PM - solution.py": "A",
+        "2-77 - A00123456 - alan T - 1 March 2030 1659 - solution.py": "B",
+        "3-77 - zoë 2030 - Mar 1, 2030 459 PM - lab - final.zip": zipped({"solution.py": "C"}),
+    },
+    "Gradescope": {
+        "assignment_9_export/submission_1/solution.py": "A",
+        "assignment_9_export/submission_2/scale/solution.py": "B",
+        "assignment_9_export/submission_3/work.zip": zipped({"solution.py": "C"}),
+        "assignment_9_export/submission_metadata.yml": "",
+    },
     "one more folder": {
         "export/ada_1/scale/solution.py": "A",
         "export/ada_1/join/solution.py": "another lab",
         "export/alan_2/solution.py": "B",
         "export/alan_2/old/solution.py": "a backup",
         "export/zoë_3.zip": zipped({"inner.zip": zipped({"solution.py": "C"})}),
-        "export/metadata.yml": "",
     },
 }
 
@@ -115,9 +139,23 @@ def test_each_student_is_found_in_a_sites_export(site, as_zip, tmp_path):
     files = EXPORTS[site]
     path = write(".", {"all.zip": zipped(files)}) / "all.zip" if as_zip else write("all", files)
     export = Export.at(path)
-    assert export.is_evident and set(export.left_out) <= {"index.html", "metadata.yml"}
-    for each, name, text in zip(export.submissions, ("ada", "alan", "zoë"), "ABC", strict=True):
+    assert export.is_evident and set(export.left_out) <= {"index.html", "submission_metadata.yml"}
+    names = ("_1", "_2", "_3") if site == "Gradescope" else ("ada", "alan", "zoë")
+    for each, name, text in zip(export.submissions, names, "ABC", strict=True):
         assert name in each.student and outcome(each, tmp_path / "out" / name) == text
+
+
+def test_a_student_who_typed_into_canvas_instead_of_uploading_has_a_row(tmp_path):
+    files = {"ada_11_501_solution.py": "A", "alan_LATE_12_text.html": "", "zoë_13_link.html": ""}
+    export = Export.at(write("all", files))
+    assert export.is_evident and not export.left_out
+    assert {
+        each.student: outcome(each, tmp_path / each.student) for each in export.submissions
+    } == {
+        "ada_11": "A",
+        "alan_LATE_12": "missing: there is no solution.py, only text.html",
+        "zoë_13": "missing: there is no solution.py, only link.html",
+    }
 
 
 @pytest.mark.parametrize(
@@ -126,6 +164,7 @@ def test_each_student_is_found_in_a_sites_export(site, as_zip, tmp_path):
         {"scale/solution.py": "", "join/solution.py": ""},
         {"mine.py": "", "helper.py": ""},
         {"week2/solution.py": "", "data/in.txt": ""},
+        {"week2/solution.py": "", "run_2030_03_01.log": ""},
     ],
 )
 def test_one_students_work_is_not_taken_for_a_class(files):

@@ -14,12 +14,13 @@ from minilab.classroom.trees import File, Tree
 MAX_NESTED_ZIPS = 3
 
 # Some course sites put all files in one folder, and the student at the front of each name.
-_SITE_NAMES = (
-    r"(?P<student>.+_\d+)_assignsubmission_[a-z]+_?(?P<file>.*)",  # Moodle
-    r"(?P<student>.+_attempt_\d{4}(-\d\d){5})_?(?P<file>.*)",  # Blackboard
-    r"(?P<student>\d+-\d+ - .+? - .+?) - (?P<file>.+)",  # Brightspace
-    r"(?P<student>[^_]+(_LATE|_late)?_\d+)_\d+_(?P<file>.+)",  # Canvas
-)
+_MOODLE = r"(?P<student>.+)_assignsubmission_[a-z]+_?(?P<file>.*)"
+_BLACKBOARD = r"(?P<student>.+_attempt_\d{4}(-\d\d){5})_?(?P<file>.*)"
+# Two ids come first, then the name in one or more fields, and then a time that has its year.
+_BRIGHTSPACE = r"(?P<student>\d+-\d+ - (?>.+?- )(?>.*?\b\d{4}\b).*?) - (?P<file>.+)"
+# An upload has an id of its own. What a student typed in, or linked to, has none.
+_CANVAS = r"(?P<student>(LATE_)?anon_[a-zA-Z\d]+|.+?_\d+)_(\d+_|(?=(text|link)\.html$))(?P<file>.+)"
+_SITE_NAMES = _MOODLE, _BLACKBOARD, _BRIGHTSPACE, _CANVAS
 _RESUBMITTED = re.compile(r"-\d+(?=\.\w+$)")  # Canvas makes solution-1.py of a second upload.
 _MAY_BE_CODE = re.compile(r"solution|\.(py|ipynb|tar|tgz|7z|rar)\b", re.IGNORECASE)
 
@@ -92,13 +93,15 @@ class Export(NamedTuple):
     @classmethod
     def _of(cls, tree: Tree, path: Path) -> "Export":
         students: dict[str, Tree] = {}
-        left_out, evidence = [], set()
+        left_out, with_work, is_from_site = [], set(), False
         for name, node in tree.items():
             student = _student_of(name, is_file=isinstance(node, File))
             if isinstance(node, dict):
                 files = node
             elif match := _site_name(name):
-                files = {_RESUBMITTED.sub("", match["file"]) or name: node}
+                is_canvas = match.re.pattern == _CANVAS
+                file = _RESUBMITTED.sub("", match["file"]) if is_canvas else match["file"]
+                files = {file or name: node}
             elif _is_zip(name):
                 files = {name: node}
             elif name.endswith(".py"):
@@ -110,8 +113,9 @@ class Export(NamedTuple):
             if students.get(student, {}).keys() & files.keys():  # Neither may replace the other.
                 student = name
             students.setdefault(student, {}).update(files)
-            if _site_name(name) or any(_may_be_work(each) for each, _ in trees.files_in(files)):
-                evidence.add(student)
+            if any(_may_be_work(each) for each, _ in trees.files_in(files)):
+                with_work.add(student)
+                is_from_site |= bool(_site_name(name))
         if len(students) == 1:  # Many exports have one more folder around the students.
             [(name, files)] = students.items()
             if (
@@ -119,7 +123,7 @@ class Export(NamedTuple):
             ) and inner.is_evident:
                 return inner._replace(left_out=left_out + inner.left_out)
         is_one = tree.keys() & {SOLUTION, MARKER, *labs()}
-        is_evident = not is_one and (len(evidence) > 1 or any(map(_site_name, tree)))
+        is_evident = not is_one and (len(with_work) > 1 or is_from_site)
         found = [Submission(name, path / name, files) for name, files in sorted(students.items())]
         return cls(found, left_out, is_evident)
 
