@@ -40,6 +40,11 @@ class Lab(NamedTuple):
     def seconds(self) -> float:
         return float(getattr(self.load(), "SECONDS", _SECONDS))
 
+    @property
+    def is_simulated(self) -> bool:
+        """True for a systems lab, whose `run` is a method of its `Trial`."""
+        return hasattr(getattr(self.load().run, "__self__", None), "referee")
+
     def load(self) -> ModuleType:
         if missing := [part for part in _LAB_FILES if not (self.folder / part).exists()]:
             raise MinihadoopError(f"the lab in {self.folder} has no {missing[0]}")
@@ -122,13 +127,7 @@ class Lab(NamedTuple):
         """Writes the handout, the starter and the first open case's data. It overwrites nothing."""
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise MinihadoopError(f"{target} exists and is not empty; name another folder")
-        first = next((case for case in self.cases(0) if not case.hidden), Case("none", {}))
-        answers = "".join(
-            f"{key}\t{value}\n" for key, value in first.expected.items() if value is not True
-        )
-        data = first.files | {"expected.txt": answers}
-        data |= {"params.json": json.dumps(first.params)} if first.params else {}
-        write_files(data, target / "data")
+        write_files(self._data(), target / "data")
         copies = self.starter_files() | {Path("README.md"): self.folder / "handout.md"}
         for place, file in copies.items():
             (copy := target / place).parent.mkdir(parents=True, exist_ok=True)
@@ -136,6 +135,16 @@ class Lab(NamedTuple):
             copy.chmod(copy.stat().st_mode | file.stat().st_mode & 0o111)  # A script stays one.
         variant = f" variant {self.variant}" if self.variant else ""
         (target / MARKER).write_text(f"{self.name}{variant}\n")
+
+    def _data(self) -> dict[str, str]:
+        if self.is_simulated:  # Its cases are only seeds.
+            return {}
+        first = next((case for case in self.cases(0) if not case.hidden), Case("none", {}))
+        answers = "".join(
+            f"{key}\t{value}\n" for key, value in first.expected.items() if value is not True
+        )
+        params = {"params.json": json.dumps(first.params)} if first.params else {}
+        return first.files | {"expected.txt": answers} | params
 
 
 def _in_every_lab(name: str) -> list[Path]:

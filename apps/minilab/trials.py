@@ -174,14 +174,14 @@ def replay(folder: Path, seed: int) -> bool:
     """Prints a trial's whole story, and says if it passed. The student's code runs in this
     process, with no sandbox and no limits."""
     lab = lab_of(folder)
-    kind = getattr(lab.load().run, "__self__", None)
-    if not (isinstance(kind, type) and issubclass(kind, Trial)):
+    if not lab.is_simulated:
         raise UsageError(f"the lab {lab.name} is not graded by the simulator")
     sys.path.append(str(folder := folder.resolve()))
     try:
         solution = load_file(folder / SOLUTION, "solution")
     except Exception as error:
         raise ProgramError(traceback_within(error, folder)) from None
+    kind: type[Trial] = lab.load().run.__self__
     trial = kind._of_seed(solution, lab.task(), seed)
     print(trial.history.told(), trial.problem or f"Seed {seed} passes.", sep="\n")
     return not trial.problem

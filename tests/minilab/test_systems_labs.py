@@ -60,3 +60,22 @@ def test_a_story_shows_that_a_datanode_was_back_before_it_was_missed(tmp_path):
 def test_a_starter_shows_its_numbers_plainly():
     filled = catalogue.find("scheduler").fill(b'LIMIT = int("{{limit}}"); print("{{limit}}")')
     assert filled == b'LIMIT = 3; print("3")'
+
+
+@pytest.mark.parametrize("name", LABS)
+def test_a_students_folder_has_no_data(name, tmp_path):
+    catalogue.find(name).create_workspace(tmp_path)
+    assert {each.name for each in tmp_path.iterdir()} == {"README.md", "lab.txt", "solution.py"}
+
+
+def test_a_story_names_each_change_that_a_commit_made_before_the_crash(tmp_path):
+    lab = catalogue.find("output-commit")
+    solution = loaded("output-commit", "wrong_fills_output_in_place", tmp_path)
+    with pytest.raises(Mistake) as told:  # With this seed, the crash follows the second change.
+        lab.load().run(solution, seeds=[5], task=lab.task())
+    assert re.search(
+        r"committer: makes the folder output\n"
+        r".*committer: renames staging/attempt_m_0_0/(payments-\S+) to output/\1\n"
+        r".*jobtracker: is killed",
+        str(told.value),
+    ), told.value

@@ -1,8 +1,9 @@
 import random
+import re
 from collections import Counter
 from typing import Any
 
-from minihadoop.fs import Path
+from minihadoop.fs import Path, Writer
 from minilab.slow_programs import SlowCopy
 from minilab.trials import NO_FAULTS, Fault, Faults, Trial
 
@@ -26,13 +27,50 @@ def crash(trial: "CommitTrial", changes: int) -> None:
     def count(call: Any) -> None:
         nonlocal changes
         if call.sender == "jobtracker" and trial.commits:
-            trial.tell(f"has the NameNode carry out a {call.name}")
-            if (changes := changes - 1) == 0:
-                trial.kill("jobtracker")
-                return trial.later(1, lambda: trial.start("jobtracker"))
+            changes -= 1
+        if changes == 0:
+            trial.kill("jobtracker")
+            return trial.later(1, lambda: trial.start("jobtracker"))
         trial.after("namenode", "mkdir|create|rename|delete", count)
 
     trial.after("namenode", "mkdir|create|rename|delete", count)
+
+
+class Narrator:
+    """Stands in for the file system, and adds each change to the story as it is asked for."""
+
+    def __init__(self, trial: Trial, staging: Path, output: Path) -> None:
+        self._trial, self._fs = trial, staging.fs
+        self._names = {staging.path: "staging", output.path: "output"}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._fs, name)
+
+    def mkdir(self, path: str, **options: Any) -> None:
+        self._tell(f"makes the folder {self._short(path)}")
+        self._fs.mkdir(path, **options)
+
+    def create(self, path: str, **options: Any) -> Writer:
+        self._tell(f"creates {self._short(path)}")
+        return self._fs.create(path, **options)
+
+    def rename(self, source: str, target: str, **options: Any) -> None:
+        self._tell(f"renames {self._short(source)} to {self._short(target)}")
+        self._fs.rename(source, target, **options)
+
+    def delete(self, path: str, **options: Any) -> None:
+        self._tell(f"deletes {self._short(path)}")
+        self._fs.delete(path, **options)
+
+    def _tell(self, text: str) -> None:
+        if self._trial.running("jobtracker"):  # A killed process's `finally` changes nothing.
+            self._trial.tell(text)
+
+    def _short(self, path: str) -> str:
+        for folder, name in self._names.items():
+            if f"{path}/".startswith(f"{folder}/"):
+                return name + path.removeprefix(folder)
+        return path
 
 
 class CommitTrial(Trial):
@@ -47,11 +85,17 @@ class CommitTrial(Trial):
     def referee(self, *arguments: Any) -> "CommitTrial":
         return self
 
+    def tell(self, text: str) -> None:
+        """Attempts get the short names that they have in the handout."""
+        super().tell(re.sub(r"attempt_\d+_\d+_m_0*(?=\d)", "attempt_m_", text))
+
     def commit(self, staging: Path, winners: list[str], output: Path) -> None:
         self.commits += 1
         again = " again" if self.commits > 1 else ""
         self.tell(f"is called{again}, with the winners {', '.join(winners)}")
         self.tell(f"finds staging ({_listing(staging)}) and output ({_listing(output)})")
+        fs: Any = Narrator(self, staging, output)
+        staging, output = Path(fs, staging.path), Path(fs, output.path)
         self.ask(lambda: self.solution.Committer().commit(staging, winners, output))
         self.tell("returns")
 
