@@ -96,7 +96,7 @@ def _add_project_options(parser: CommandParser) -> None:
     about = "of the experiments' graph (default: 50000)"
     option("--vertices", type=at_least(10), default=50_000, metavar="N", help=about)
     option("--seed", type=at_least(0), default=0, metavar="N", help="for both (default: 0)")
-    about = "where `crawl` serves the web, which the nodes must reach (default: 127.0.0.1)"
+    about = "the IPv4 address at which the nodes find `crawl`'s web (default: 127.0.0.1)"
     option("--listen", default="127.0.0.1", metavar="ADDRESS", help=about)
 
 

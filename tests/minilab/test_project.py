@@ -2,21 +2,26 @@
 
 import csv
 import re
+import socket
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 from urllib.parse import urldefrag, urljoin
 
 import networkx
 import pytest
 from lxml import etree
 
+from minihadoop import UsageError
 from minihadoop.fs import locate
 from minilab import catalogue
 from minilab.case_runner import Limits, run_case
 from minilab.checker import first_difference
-from minilab.project import links_in
+from minilab.project import fetch, links_in
 from minilab.project.chart import ticks
+from minilab.project.command import check_address
 from minilab.project.experiments import skewed_graph
-from minilab.project.web import Web
+from minilab.project.web import Web, serving
 from tests.support import outside, solutions
 from tests.support.commands import refusal, run
 
@@ -77,6 +82,45 @@ def test_a_wrong_folder_a_huge_web_and_a_broken_solution_are_refused(solved):
     assert "10,000 hosts" in refusal("minilab", "project", "crawl", "--hosts", 10**9, status=2)
     Path("solution.py").write_text("Round = Count = PageRank = None")
     assert "must define Number" in refusal("minilab", "project", "crawl")
+
+
+@pytest.mark.parametrize(
+    ("address", "told"),
+    [("0.0.0.0", "which machine"), ("::1", "4 octets"), ("127.0.0.9", "Cannot assign")],
+)
+def test_an_address_that_the_nodes_could_not_use_is_refused(address, told, monkeypatch):
+    monkeypatch.setattr(socket, "create_server", Mock(side_effect=OSError("Cannot assign")))
+    with pytest.raises(UsageError, match=f"--listen needs an IPv4 address.*{told}"):
+        check_address(address)
+
+
+def test_a_task_that_cannot_reach_the_web_points_at_listen(monkeypatch):
+    with serving(Web(0, 1, "private")) as server:
+        task = SimpleNamespace(is_map=False, index=0, params={"web": server.server_address})
+        assert "<title>" in fetch(task, "http://host1.test/")
+        monkeypatch.setattr(socket, "create_connection", Mock(side_effect=ConnectionRefusedError))
+        with pytest.raises(ConnectionError, match="--listen"):
+            fetch(task, "http://host1.test/")
+
+
+@pytest.mark.slow
+def test_a_variant_runs_on_the_cluster_with_the_web_at_another_address(tmp_path, cluster):
+    (lab := catalogue.find(LAB, 3)).create_workspace(tmp_path / "work")
+    solution = solutions.submit(LAB, "reference", tmp_path / "work", 3) / "solution.py"
+    fetching = "        if (html := fetch("
+    at_that_address = '        assert self.task.params["web"][0] == "127.0.0.2"\n'
+    solution.write_text(solution.read_text().replace(fetching, at_that_address + fetching))
+
+    def step(*args, command=run, **options):
+        return command("minilab", "project", *args, cwd=solution.parent, **options)
+
+    assert "Stored 12 pages" in step("crawl", "--hosts", 1, "--listen", "127.0.0.2").stdout
+    assert "IPv4" in step("crawl", "--listen", "127.0.0.1:80", command=refusal, status=2)
+    assert "Numbered 12 pages" in step("number").stdout  # So the refusal deleted nothing.
+    assert re.search(r"add up to 1.000000.*\n.* http://host1.test/\n", step("rank").stdout)
+    solutions.submit(LAB, "reference", solution.parent)
+    assert f"count up from {lab.task()['first_id']}" in step("number", command=refusal)
+    locate("minilab-project", cluster.conf, default="hdfs").delete(recursive=True)
 
 
 @pytest.mark.slow

@@ -25,6 +25,13 @@ def fetch(task: "Task", url: str) -> str | None:
         raise ValueError(f"fetch needs a whole URL, such as http://host1.test/, not {url!r}")
     address, port = task.params["web"]
     with closing(HTTPConnection(address, port, timeout=30)) as connection:
+        try:
+            connection.connect()
+        except OSError as error:
+            raise ConnectionError(
+                f"this node cannot reach the generated web at {address} ({error}); give "
+                "`minilab project crawl --listen` an address of your machine that the nodes reach"
+            ) from None
         connection.request("GET", url, headers={REDUCER_HEADER: str(task.index)})
         response = connection.getresponse()
         return response.read().decode() if response.status == 200 else None

@@ -1,8 +1,10 @@
 """`minilab project`: runs one step of a solution on the cluster, or the experiments."""
 
 import csv
+import socket
 import sys
 from argparse import Namespace
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +29,9 @@ def run(options: Namespace) -> int:
         raise UsageError(f"{folder} is not a folder that `minilab new {_LAB}` has made")
     if options.hosts > _MAX_HOSTS or options.vertices > _MAX_VERTICES:
         raise UsageError(f"the limits are {_MAX_HOSTS:,} hosts and {_MAX_VERTICES:,} vertices")
-    solution = _load(folder)
-    web = Web(options.seed, options.hosts, lab.task()["forbidden"])
+    check_address(options.listen)
+    solution, task = _load(folder), lab.task()
+    web = Web(options.seed, options.hosts, task["forbidden"])
     if options.step == "experiments":
         _save(experiments.pages_by_nodes(solution, web), folder / "results/crawl")
         chart = experiments.time_by_workers(solution, options.vertices, options.seed)
@@ -43,12 +46,24 @@ def run(options: Namespace) -> int:
         if options.step == "crawl":
             _crawl(runner, solution, root, web, options.listen)
         elif options.step == "number":
-            _number(runner, solution, root)
+            _number(runner, solution, root, task["first_id"])
         else:
             _rank(runner, solution, root)
         (root / options.step / "_SUCCESS").write_bytes(b"")
     print(f"See the files with `minihadoop fs -ls {_FOLDER}/{options.step}`.")
     return 0
+
+
+def check_address(text: str) -> None:
+    """Tasks are told this very address, so it cannot be 0.0.0.0. Nor can it be this host's name,
+    which often stands for a loopback address here."""
+    try:
+        if IPv4Address(text).is_unspecified:
+            raise ValueError("the nodes could not tell which machine that is")
+        socket.create_server((text, 0)).close()
+    except (ValueError, OSError) as error:
+        wanted = "--listen needs an IPv4 address of this machine"
+        raise UsageError(f"{wanted}, not {text!r:.60}: {error!s:.100}") from None
 
 
 def _load(folder: Path) -> Any:
@@ -76,20 +91,20 @@ def _crawl(runner: Runner, solution: Any, root: DfsPath, web: Web, address: str)
     print(f"Stored {stored:,} pages, with {len(server.requests):,} requests.")
 
 
-def _number(runner: Runner, solution: Any, root: DfsPath) -> None:
+def _number(runner: Runner, solution: Any, root: DfsPath, first: int) -> None:
     pages, folder = root / "crawl/pages-*", root / "number"
     counts = steps.number_pages(runner, solution, pages, folder, len(runner.nodes()))
     print(f"Count gave {counts!r:.300}")
     ids = [id for _, id in steps.read_pairs(folder / "ids")]
-    if not ids or set(ids) != set(map(str, range(len(ids)))):
-        raise ProgramError("Number's ids are not 0, 1, 2, ...; `minilab check` says what is wrong")
+    if not ids or set(ids) != set(map(str, range(first, first + len(ids)))):
+        raise ProgramError(f"Number's ids do not count up from {first}; `minilab check` says why")
     status = runner.run(steps.Edges, pages, folder / "edges", params={"ids": str(folder / "ids")})
     edges = status.counters["Map-Reduce Framework"].get("Map output records", 0)
     print(f"Numbered {len(ids):,} pages, which have {edges:,} links between them.")
 
 
 def _rank(runner: Runner, solution: Any, root: DfsPath) -> None:
-    urls = {int(id): url for url, id in steps.read_pairs(root / "number/ids")}
+    urls = {vertex: url for url, vertex in steps.vertices_of(root / "number/ids").items()}
     edges, folder = root / "number/edges", root / "rank"
     result = steps.rank(runner, solution, edges, len(urls), folder, len(runner.nodes()))
     ranks = steps.read_ranks(folder)

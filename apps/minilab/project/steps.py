@@ -83,19 +83,26 @@ def number_pages(
     return counts
 
 
+def vertices_of(ids: Path) -> dict[str, int]:
+    """Maps each URL to its vertex. Vertices count from 0, whatever the first id is."""
+    found = {url: int(id) for url, id in read_pairs(ids)}
+    first = min(found.values())
+    return {url: id - first for url, id in found.items()}
+
+
 class Edges(Job):
-    """Turns links into pairs of ids. This is a map-side join: every task holds all the ids."""
+    """Turns links into edges. This is a map-side join: every task holds all the ids."""
 
     input_format = "key-value"
     reducers = 0
 
     def setup(self) -> None:
-        self.ids = dict(read_pairs(locate(self.task.params["ids"], self.task.conf)))
+        self.vertices = vertices_of(locate(self.task.params["ids"], self.task.conf))
 
-    def map(self, url: str, links: str) -> Iterator[tuple[str, str]]:
+    def map(self, url: str, links: str) -> Iterator[tuple[int, int]]:
         for link in dict.fromkeys(links.split()):
-            if link in self.ids:
-                yield self.ids[url], self.ids[link]
+            if link in self.vertices:
+                yield self.vertices[url], self.vertices[link]
             else:
                 self.task.count("Links to pages that are not stored")
 

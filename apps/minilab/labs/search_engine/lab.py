@@ -18,7 +18,7 @@ from minilab import Case, Pairs, measure, random_graph
 from minilab.project import steps
 from minilab.project.web import Web, serving
 
-TASK = {"forbidden": "private", "damping": 0.85}
+TASK = {"forbidden": "private", "damping": 0.85, "first_id": 0}
 SECONDS = 90
 
 _HOSTS, _REDUCERS = 24, 3
@@ -42,23 +42,27 @@ _HINTS = {
 
 def vary(rng: Random) -> dict[str, Any]:
     folder = rng.choice(["admin", "drafts", "internal", "members", "staff"])
-    return {"forbidden": f"{folder}{rng.randrange(100)}", "damping": rng.randrange(60, 85) / 100}
+    return {
+        "forbidden": f"{folder}{rng.randrange(100)}",
+        "damping": rng.randrange(60, 85) / 100,
+        "first_id": rng.randrange(1, 10_000),
+    }
 
 
-def cases(rng: Random, forbidden: str, damping: float) -> Iterator[Case]:
+def cases(rng: Random, forbidden: str, damping: float, first_id: int) -> Iterator[Case]:
     yield from _crawl_cases(rng, forbidden)
 
     urls = list(Web(rng.randrange(1 << 30), _HOSTS, forbidden).links)
     urls = rng.sample(urls, rng.randrange(200, 300))
     parts = urls[:50], urls[50:140], urls[140:]
     yield Case(
-        "step 2: the pages are numbered from 0, in parallel",
-        dict.fromkeys([*urls, *(f"id {id}" for id in range(len(urls)))], True),
+        "step 2: the pages are numbered in parallel",
+        dict.fromkeys([*urls, *(f"id {first_id + at}" for at in range(len(urls)))], True),
         {
             f"pages/part-{at}": "".join(f"{url}\t{rng.choice(urls)}\n" for url in part)
             for at, part in enumerate(parts)
         },
-        {"step": "number"},
+        {"step": "number", "first_id": first_id},
         points=3,
         at_most={_COUNTS: 1000, _LARGEST: len(urls) * 4 // 5},
     )
@@ -173,7 +177,8 @@ def hint(case: Case, key: str, got: Any) -> str:
     if case.params["step"] == "number":
         if not key.startswith("id "):
             return "Number must yield (url, id) once for each page."
-        return "A task's first id is the sum of the counts of the tasks before it, or 0."
+        first = case.params["first_id"]
+        return f"A task's first id is {first} plus the sum of the counts of the tasks before it."
     if case.params["step"] == "rank":
         return _rank_hint(case, key, got)
     if got is None:

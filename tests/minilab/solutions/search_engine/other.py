@@ -42,7 +42,8 @@ class Number(Job):
     reducers = 0
 
     def setup(self):
-        self.next = sum(self.task.params["counts"][task] for task in range(self.task.index))
+        counts = self.task.params["counts"]
+        self.next = sum((counts[task] for task in range(self.task.index)), int("{{first_id}}"))
 
     def map(self, url, links):
         yield url, self.next

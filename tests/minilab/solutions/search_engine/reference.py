@@ -5,7 +5,7 @@ from minigraph import Sum, Vertex
 from minihadoop.mapreduce import Job
 from minilab.project import fetch, links_in
 
-DAMPING = float("{{damping}}")
+DAMPING, FIRST_ID = float("{{damping}}"), int("{{first_id}}")
 
 
 class Round(Job):
@@ -38,7 +38,7 @@ class Count(Job):
 class Number(Count):
     def reduce_partition(self, groups):
         counts = self.task.params["counts"]
-        first = sum(count for task, count in counts.items() if task < self.task.index)
+        first = FIRST_ID + sum(count for task, count in counts.items() if task < self.task.index)
         for id, (url, _) in enumerate(groups, first):
             yield url, id
 
