@@ -72,6 +72,27 @@ def test_a_repeated_line_excludes_no_page_and_is_in_no_other_snippet(museum):
     assert searcher.search("old").results[0].snippet.endswith("old umbrellas.")
 
 
+def test_a_phrase_in_a_repeated_line_counts_as_the_rest_too(museum):
+    searcher = searcher_of(museum)
+    assert searcher.search('room -"front desk"').matches == 7
+    assert searcher.search('room -"old umbrellas"').matches == 6
+    for result in searcher.search("front desk", why=True).results[1:]:
+        assert [part.detail.split("; ")[1] for part in result.why[:3]] == ["rest 1"] * 3
+
+
+def test_repeated_lines_may_be_chinese_or_echo_or_have_no_word(tmp_path):
+    ending = "<p>❦<p>Ho ho ho ho ho ho ho ho ho ho ho ho!<p>版权所有 不得转载"
+    pages = {f"/{number}": room(number, ending=ending) for number in range(6)}
+    pages["/0"] = room(0, "Ho, 版权所有", ending)
+    crawl = LocalCrawl(tmp_path)
+    with serving(pages) as site:
+        crawl.run("run", *(site.url + path for path in pages))
+    searcher = searcher_of(crawl)
+    assert searcher.search("room -不得转载").matches == 6
+    assert searcher.search("room -版权所有").matches == 5
+    assert searcher.search("ho", why=True).results[0].why[0].detail.endswith("; body 1, rest 12")
+
+
 def test_exports_cut_the_same_lines(museum):
     rows = museum.rows("export", "pages")
     assert len(rows) == 7 and not any("Visiting" in str(row) or NOTICE in str(row) for row in rows)

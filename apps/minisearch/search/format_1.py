@@ -24,6 +24,7 @@ from minisearch.index.segment import Segment, unpack_table
 from minisearch.index.stemming import stemmer
 from minisearch.index.terms import LONGEST_WORD, UNSPACED
 from minisearch.search.index_reader import DocumentCard, PostingList
+from minisearch.search.repeated_lines import Occurrence
 from minisearch.urls.identity import stable_hash
 
 _ROW = np.dtype(
@@ -83,9 +84,10 @@ class Format1Index:
         slots = documents << FIELD_BITS | fields
         return PostingList(slots, counts, documents, starts_of(counts), read_gaps)
 
-    def demote_repeated(
-        self, terms: Collection[str], slots: Array, counts: Array
-    ) -> tuple[Array, Array]:
+    def in_repeated_lines(self, terms: Collection[str], slots: Array) -> set[Occurrence]:
+        return set()
+
+    def demote(self, found: set[Occurrence], slots: Array, counts: Array) -> tuple[Array, Array]:
         return slots, counts
 
     def on_site(self, site: str) -> Array:

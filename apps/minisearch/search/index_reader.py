@@ -18,7 +18,7 @@ from minisearch.pagerank.rank_table import RankTable
 from minisearch.search.catalogue import Catalogue
 from minisearch.search.link_text import link_in_context
 from minisearch.search.query import site_pattern
-from minisearch.search.repeated_lines import RepeatedLines
+from minisearch.search.repeated_lines import Occurrence, RepeatedLines
 
 _CACHED_SITES = 64
 _LANGUAGE_IN_URL = re.compile(r"(?<=[/.=])([a-z]{2,3})(?:[-_][a-z]{2,4})?(?=[/.&]|$)")
@@ -68,11 +68,11 @@ class Index(Protocol):
 
     def postings(self, term: str) -> PostingList | None: ...
 
-    def demote_repeated(
-        self, terms: Collection[str], slots: Array, counts: Array
-    ) -> tuple[Array, Array]:
-        """Takes all the slots of documents that have some terms, and the count in each. Returns
-        them with the lines that a site repeats counted as the rest of the page."""
+    def in_repeated_lines(self, terms: Collection[str], slots: Array) -> set[Occurrence]:
+        """Finds some terms in the lines that sites repeat, given all their slots of documents."""
+
+    def demote(self, found: set[Occurrence], slots: Array, counts: Array) -> tuple[Array, Array]:
+        """Moves what was `found` in repeated lines to the rest of each page that has a slot."""
 
     def in_language(self, tag: str) -> Array:
         """Returns the documents in a language. `pt` includes `pt-br`."""
@@ -165,10 +165,11 @@ class SegmentedIndex:
         slots, counts, documents, places = (each[is_live] for each in columns)
         return PostingList(slots, counts, documents, places, self.position_stream.read)
 
-    def demote_repeated(
-        self, terms: Collection[str], slots: Array, counts: Array
-    ) -> tuple[Array, Array]:
-        return self._repeated.demote(terms, slots, counts)
+    def in_repeated_lines(self, terms: Collection[str], slots: Array) -> set[Occurrence]:
+        return self._repeated.occurrences(terms, slots)
+
+    def demote(self, found: set[Occurrence], slots: Array, counts: Array) -> tuple[Array, Array]:
+        return self._repeated.demote(found, slots, counts) if found else (slots, counts)
 
     def card(self, document: int) -> DocumentCard:
         catalogue = self._catalogue

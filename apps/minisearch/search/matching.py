@@ -16,6 +16,7 @@ from minisearch.index.postings import FIELD_BITS, FIELD_MASK, Array, Field, find
 from minisearch.search import collapse
 from minisearch.search.plan import Clause, QueryPlan, Term, by_document
 from minisearch.search.query import Condition, Limits, Phrase
+from minisearch.search.repeated_lines import Occurrence
 
 _POSITION_BITS = 24
 _FIRST_BATCH = 4  # For each result that is wanted, this many matches are scored at first.
@@ -81,10 +82,16 @@ def occurrences(plan: QueryPlan, phrase: Phrase, among: Array) -> tuple[Array, A
         return _NONE, _NONE
     documents, slots = documents[chosen], slots[chosen]
     # Each word's places are shifted to where the phrase would end.
-    shifts = (phrase[-1].position - word.position for word in phrase)
+    shifts = [phrase[-1].position - word.position for word in phrase]
     ends = (_places(term, slots) + shift for term, shift in zip(terms, shifts, strict=True))
     found = functools.reduce(_common, ends) >> _POSITION_BITS
-    return by_document(documents[slots.searchsorted(found)], found, np.ones(len(found), np.int64))
+    slots, counts = by_document(documents[slots.searchsorted(found)], found, np.ones_like(found))
+    repeated = set.intersection(*map(_repeated_places, terms, shifts))
+    return plan.index.demote(repeated, slots, counts)
+
+
+def _repeated_places(term: Term, shift: int) -> set[Occurrence]:
+    return {Occurrence(line, field, position + shift) for line, field, position in term.repeated}
 
 
 def _places(term: Term, slots: Array) -> Array:

@@ -17,6 +17,7 @@ from minisearch.index.terms import UNSPACED, is_symbol, parts_of
 from minisearch.search import naming
 from minisearch.search.index_reader import Index, PostingList
 from minisearch.search.query import Phrase, Query, Word
+from minisearch.search.repeated_lines import Occurrence
 from minisearch.search.vocabulary import Vocabulary
 
 MAX_EXPANSIONS = 100  # A prefix stands for at most this many words.
@@ -32,6 +33,7 @@ class Term(NamedTuple):
     frequency: int  # This counts the documents for the idf.
     slots: Array  # These are ascending, and name the fields of documents.
     counts: Array
+    repeated: set[Occurrence]  # These are in the lines that sites repeat.
 
     def postings(self) -> tuple[Array, Array, Array]:
         """Returns the documents, the slots and the counts of all the lists, in no order."""
@@ -62,9 +64,11 @@ class Dictionary:
     def _load(self, terms: tuple[str, ...]) -> Term | None:
         if not (lists := list(filter(None, map(self.index.postings, terms)))):
             return None
-        slots, counts = self.index.demote_repeated(terms, *by_document(*_concatenated(lists)))
+        slots, counts = by_document(*_concatenated(lists))
+        repeated = self.index.in_repeated_lines(terms, slots)
+        slots, counts = self.index.demote(repeated, slots, counts)
         documents, scores = self.scorer.term_scores(slots, counts)
-        return Term(lists, documents, scores, document_frequency(slots), slots, counts)
+        return Term(lists, documents, scores, document_frequency(slots), slots, counts, repeated)
 
 
 class QueryPlan:
