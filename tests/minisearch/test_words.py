@@ -79,6 +79,11 @@ PAGES = {
     "/urn-1": page("Urn", "urn " * 300),
     "/urn-2": page("Urn", ""),
     "/deals": page("Deals", "buy a cheap urn here right now " * 100),
+    "/tulip": page("Growing tulips", f"Plant a tulip in autumn. {prose('tulip', 200)}"),
+    "/tulip-text": page("Offers", mentions("tulip", 70, 6)),
+    "/tulip-headings": page(
+        "Bargains", prose("bargains", 300) + "".join(f"<h2>tulip {n}</h2>" for n in range(60))
+    ),
     "/table": page("Functions", "<table><tr><td><code>clamp</code> (x)<td>Limits x.</table>"),
     "/table-use": page("Examples", "<table><tr><td>First<td>We clamp x, and clamp y.</table>"),
     "/tie/plain": page("Left", "numbat"),
@@ -164,6 +169,13 @@ def test_a_phrase_over_and_over_costs_a_page_only_what_its_text_earns(search):
     assert found["/urn-mentioned"].score > 2 * found["/deals"].score
     padded, silent = ([part.points for part in found[path].why] for path in ("/urn-1", "/urn-2"))
     assert padded == pytest.approx(silent, rel=0.05)
+
+
+def test_stuffing_that_is_spread_among_other_words_or_over_headings_loses_too(search):
+    found = search("tulip")
+    assert next(iter(found)) == "/tulip"
+    for path in ("/tulip-text", "/tulip-headings"):
+        assert "more often than prose" in found[path].why[0].detail
 
 
 def test_the_row_that_a_word_starts_counts_more_than_mentions(search):

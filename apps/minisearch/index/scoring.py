@@ -93,7 +93,7 @@ class Scorer:
 def _natural_counts(lengths: Array) -> Array:
     """Returns how often a field of each length may have one word without stuffing. A term's share
     of prose falls as the text gets longer, and headings repeat words more than prose does."""
-    counts = 2 + (lengths / _WORD_BYTES) ** 0.7
+    counts = 2 + (lengths / _WORD_BYTES) ** 0.6
     counts[:, Field.HEADINGS] += lengths[:, Field.HEADINGS] / 12
     return counts
 
