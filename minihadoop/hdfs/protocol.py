@@ -376,6 +376,7 @@ class Orders(NamedTuple):
     copy: list[Copy]
     delete: list[Delete]
     trim: list[Trim] = []
+    report: list[int] = []  # The next heartbeat must tell the state of these blocks' replicas.
 
 
 class DataNodeReports(Protocol):

@@ -80,3 +80,28 @@ def test_a_repeated_commit_does_not_count_a_replica_that_has_been_deleted_since(
             set_replication(2)
         sim.sleep(30)
         assert sum("blk_1" in sim.replicas(f"node{number}") for number in (1, 2, 3)) == 2
+
+
+@pytest.mark.parametrize("harm", ["flip_bit", "replace_disk"])
+def test_a_late_commit_does_not_count_a_shorter_copy_that_has_replaced_a_replica(harm):
+    """The copy has only the bytes of the commit before."""
+
+    def replace_a_replica():
+        if harm == "flip_bit":
+            sim.flip_bit("node2", "blk_1")
+        else:
+            sim.replace_disk("node2")
+            sim.power_on("node2")
+
+    settings = {"dfs.blocksize": 4096, "dfs.replication": 3, "dfs.datanode.scan.period.hours": "1s"}
+    with Simulation(settings=settings) as sim:
+        sim.sleep(5)
+        with sim.locate("/file").create() as file:
+            file.write(bytes(1000))
+            file.hsync()
+            sim.cut("client", "master", one_way=True)
+            sim.later(1, replace_a_replica)
+            sim.later(8, lambda: sim.heal("client", "master"))
+            file.write(bytes(3096))
+        sim.sleep(30)
+        assert [len(sim.replicas(f"node{number}")["blk_1"]) for number in (1, 2, 3)] == [4096] * 3

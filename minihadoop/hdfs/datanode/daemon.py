@@ -95,6 +95,8 @@ class DataNode:
             self._background.start(self.service.copy(copy))
         for trim in orders.trim:
             self._background.start(self.service.trim(trim))
+        for block_id in orders.report:
+            self._store.note_change(block_id)
         if orders.delete:
             self.service.delete(orders.delete)
         if self.service.has_open_replicas:

@@ -99,7 +99,8 @@ class BlockManager:
             self._replicate()
         copies, node.copy_orders = node.copy_orders, []
         deletions = self.replicas.take_deletions(node, self._detector.last_heard)
-        return Orders(copies, deletions, self.replicas.take_trims(node))
+        trims, questions = self.replicas.take_trims(node), self.replicas.take_questions(node)
+        return Orders(copies, deletions, trims, questions)
 
     def tick(self) -> None:
         now = self._clock()

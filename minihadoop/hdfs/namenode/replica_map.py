@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 class Event(enum.StrEnum):
     REPORTED_INTACT = enum.auto()
     REPORTED_BEHIND = enum.auto()  # Its generation or length is less than the block's.
+    CONFIRMED_BEHIND = enum.auto()  # It is behind in a report that was asked for after the commit.
     REPORTED_CORRUPT = enum.auto()
     REPORTED_GONE = enum.auto()
     IN_COMMIT = enum.auto()  # The writer's commit names this node.
@@ -37,7 +38,8 @@ ABSENT, GOOD, STALE, CORRUPT, PENDING = ReplicaState
 
 # Each row is an event, each column a present state, and each entry the next state.
 # - A GOOD replica stays good when it is reported behind, because a report can be older than the
-#   commit that named the node.
+#   commit that named the node. But a late commit can also be older than a report. So if no report
+#   bears a commit out, we ask the node, and its answer decides.
 # - A report replaces PENDING, because it shows what is really there. The monitor then decides anew.
 # - PENDING survives the node's death, because the node may have had the order, and obey it yet.
 # fmt: off
@@ -46,6 +48,7 @@ TRANSITIONS = {
         # The present state is:  ABSENT   GOOD     STALE    CORRUPT  PENDING
         Event.REPORTED_INTACT:  (GOOD,    GOOD,    GOOD,    GOOD,    GOOD),
         Event.REPORTED_BEHIND:  (STALE,   GOOD,    STALE,   STALE,   STALE),
+        Event.CONFIRMED_BEHIND: (STALE,   STALE,   STALE,   STALE,   STALE),
         Event.REPORTED_CORRUPT: (CORRUPT, CORRUPT, CORRUPT, CORRUPT, CORRUPT),
         Event.REPORTED_GONE:    (ABSENT,  ABSENT,  ABSENT,  ABSENT,  ABSENT),
         Event.IN_COMMIT:        (GOOD,    GOOD,    GOOD,    CORRUPT, PENDING),
@@ -128,12 +131,15 @@ class ReplicaMap:
             elif block is None:
                 self.order_deletion(node, block_id)
             elif generation < block.generation or length < block.length:
-                self._apply(Event.REPORTED_BEHIND, node, block_id)
+                is_answer = block_id in node.questioned
+                event = Event.CONFIRMED_BEHIND if is_answer else Event.REPORTED_BEHIND
+                self._apply(event, node, block_id)
             elif condition == protocol.CORRUPT:
                 log.warning("blk_%d on %s is corrupt", block_id, node.info.name)
                 self.unreported.discard(block_id)
                 self._apply(Event.REPORTED_CORRUPT, node, block_id)
             else:
+                node.unproven.discard(block_id)
                 self._apply(Event.REPORTED_INTACT, node, block_id)
 
     def expect(self, block: Block, nodes: list[DataNodeDescriptor]) -> None:
@@ -154,6 +160,8 @@ class ReplicaMap:
             is_gone = name in self._reported_gone.get(block.id, ())
             if (holder := self.nodes.get(name)) and holder.alive and not is_gone:
                 self._apply(Event.IN_COMMIT, holder, block.id)
+                holder.unproven.add(block.id)
+                holder.questioned.discard(block.id)
         self.changed[block.id] = None
         if not block.being_written:
             self.finish_writing(block)
@@ -192,6 +200,11 @@ class ReplicaMap:
                 continue
             del node.queued_deletions[block_id]
         return orders
+
+    def take_questions(self, node: DataNodeDescriptor) -> list[int]:
+        """Returns the replicas that a commit has named, and that no report has shown since."""
+        node.questioned, node.unproven = node.unproven & node.good, set()
+        return sorted(node.questioned)
 
     def note_truncation(self, block: Block, former_length: int) -> None:
         for node in block.holders:
