@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from minihadoop.mapreduce import Job
+from minihadoop.runtime.processes import forkserver
 
 tasks_run = []
 
@@ -42,6 +43,16 @@ class Stateful(Job):
                 multiprocessing.set_start_method("fork")
             case "memory":
                 tasks_run.append(b"x" * (80 << 20))
+
+
+class FreezesAtTheEnd(Job):
+    """Its process stands still just when it should end."""
+
+    output_format = "records"
+
+    def map(self, offset, line):
+        forkserver.end_own_group = lambda: time.sleep(600)
+        yield os.getpid(), None
 
 
 class Where(Job):

@@ -12,6 +12,7 @@ from minihadoop.mapreduce import Input, JobFailed, Runner, read_records
 from minihadoop.mapreduce.formats import packing
 from minihadoop.mapreduce.submission import plan_splits
 from tests.mapreduce.small_jobs import (
+    FreezesAtTheEnd,
     Meeting,
     OncePerProcess,
     Sorted,
@@ -69,6 +70,12 @@ def test_a_process_that_cannot_be_restored_is_replaced(one_slot, inputs, tmp_pat
     options = {"params": {"leave": leave}, "settings": {"mapreduce.map.maxattempts": 1}}
     one_slot.run(Stateful, inputs, tmp_path / "out", reducers=0, **options)
     assert len(pids(tmp_path / "out")) == 3
+
+
+def test_a_process_that_freezes_while_it_is_idle_is_ended(one_slot, inputs, tmp_path):
+    one_slot.run(FreezesAtTheEnd, inputs, tmp_path / "out", reducers=0)
+    assert len(pids(tmp_path / "out")) == 1
+    eventually(lambda: not any(map(psutil.pid_exists, pids(tmp_path / "out"))), timeout=20)
 
 
 @pytest.mark.parametrize(("limit", "processes"), [(1, 3), (2, 2)])

@@ -17,7 +17,7 @@ _MAX_IDLE_SECONDS = 0.5
 class TaskProcess:
     def __init__(self, forks: ForkServer, child: Child, pipe: AsyncPipe) -> None:
         self.pid = child.pid
-        self.pipe = pipe  # The process ends when this is closed.
+        self.pipe = pipe
         self.attempts = 0  # It has been given this many.
         self.idle_since = 0.0
         self._forks = forks
@@ -25,6 +25,11 @@ class TaskProcess:
 
     def kill(self) -> None:
         self._forks.kill(self._child)
+
+    def end(self) -> None:
+        """An idle process ends by itself once we hang up, but not while it is frozen."""
+        self.pipe.close()
+        self.kill()
 
 
 class IdleProcesses:
@@ -44,12 +49,12 @@ class IdleProcesses:
 
     def end(self, job: str) -> None:
         for process in self._by_job.pop(job, []):
-            process.pipe.close()
+            process.end()
 
     def end_unused(self) -> None:
         since = clock.monotonic() - _MAX_IDLE_SECONDS
         for job, waiting in list(self._by_job.items()):
             while waiting and waiting[0].idle_since < since:
-                waiting.pop(0).pipe.close()
+                waiting.pop(0).end()
             if not waiting:
                 del self._by_job[job]
