@@ -4,6 +4,7 @@ from minihadoop.cluster import Cluster
 from tests.benchmarks.measuring import MIB, medians, report, timed
 from tests.support import clusters
 from tests.support.commands import ROOT, run
+from tests.support.waiting import eventually
 
 IDLE_SECONDS = 20
 
@@ -44,7 +45,9 @@ def bench_twenty(folder):
         job = timed(lambda: run(*count))
         lines = run("minihadoop", "fs", "-cat", "/counts/part-*", text=False).stdout.splitlines()
         assert sum(int(line.rpartition(b"\t")[2]) for line in lines) == len(text.split())
-        memory = sum(each.memory_full_info().pss for each in clusters.processes(cluster))
+        eventually(lambda: not clusters.titled(clusters.processes(cluster), "task attempt"))
+        daemons = clusters.alive(clusters.processes(cluster))
+        memory = sum(each.memory_full_info().pss for each in daemons)
     finally:
         cluster.stop()
     report("seconds until 20 nodes are usable", start, details=f"{memory / MIB:.0f} MiB (PSS)")
