@@ -20,7 +20,7 @@ Each package imports only the packages above it in this list:
     web        the pages of `minisearch serve`
     commands   the subcommands, which `cli` calls
 
-`plugins` loads a user's own ordering or ranking signal, and `plurals` words a count.
+`plugins` loads a user's own ordering or ranking signal, and `plurals` writes "1 page".
 """
 
 import importlib

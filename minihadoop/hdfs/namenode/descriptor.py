@@ -34,8 +34,8 @@ class DataNodeDescriptor:
         self.good: set[int] = set()
         self.bad: dict[int, ReplicaState] = {}  # Each is stale or corrupt.
         self.pending_deletion: set[int] = set()
-        self.unproven: set[int] = set()  # These are good only on the word of a writer's commit.
-        self.questioned: set[int] = set()  # The node has been asked about these, after the commit.
+        self.unproven: set[int] = set()  # A commit has named these, and no report has since.
+        self.questioned: set[int] = set()  # We have asked the node about these unproven replicas.
         self.receiving: dict[int, float] = {}  # This has the deadline of each copy under way.
         self.overlong: dict[int, int] = {}  # These replicas have had more bytes than their blocks.
         self.copy_orders: list[Copy] = []

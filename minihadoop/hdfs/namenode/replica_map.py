@@ -39,7 +39,7 @@ ABSENT, GOOD, STALE, CORRUPT, PENDING = ReplicaState
 # Each row is an event, each column a present state, and each entry the next state.
 # - A GOOD replica stays good when it is reported behind, because a report can be older than the
 #   commit that named the node. But a late commit can also be older than a report. So if no report
-#   bears a commit out, we ask the node, and its answer decides.
+#   confirms a commit, we ask the node, and its answer decides.
 # - A report replaces PENDING, because it shows what is really there. The monitor then decides anew.
 # - PENDING survives the node's death, because the node may have had the order, and obey it yet.
 # fmt: off

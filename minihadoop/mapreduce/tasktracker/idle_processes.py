@@ -27,7 +27,7 @@ class TaskProcess:
         self._forks.kill(self._child)
 
     def end(self) -> None:
-        """An idle process ends by itself once we hang up, but not while it is frozen."""
+        """An idle process ends by itself when its pipe is closed, but not if it is frozen."""
         self.pipe.close()
         self.kill()
 

@@ -37,7 +37,7 @@ def crash(trial: "CommitTrial", changes: int) -> None:
 
 
 class Narrator:
-    """Stands in for the file system, and adds each change to the story as it is asked for."""
+    """Wraps the file system, and adds each change to the story before it is made."""
 
     def __init__(self, trial: Trial, staging: Path, output: Path) -> None:
         self._trial, self._fs = trial, staging.fs
